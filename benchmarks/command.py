@@ -1,0 +1,45 @@
+"""The command's start, cold and warm, beside an import of scikit-learn's trees."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from benchmarks.data import TABLES
+from benchmarks.harness import Case, Contender
+
+
+def _python(*arguments: str, **environment: str) -> None:
+    command = [sys.executable, *arguments]
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+
+
+def _fit(**environment: str) -> None:
+    table = str(TABLES / "titanic.csv")
+    _python("-m", "induce", "fit", table, "--target", "survived", "--learner", "c45", **environment)
+
+
+def _first_fit() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        _fit(NUMBA_CACHE_DIR=cache)
+
+
+def _import() -> None:
+    # scikit-learn also imports pandas if it is there, which would flatter us.
+    _python("-c", "import sys; sys.modules['pandas'] = None; import sklearn.tree")
+
+
+def cases(only: str) -> Iterator[Case]:
+    if not (TABLES / "titanic.csv").exists():
+        print("\nskipped the command: there is no titanic.csv")
+        return
+    _fit()
+    for name, job, at_most in [
+        ("induce --help", lambda: _python("-m", "induce", "--help"), None),
+        ("induce fit titanic, warm", _fit, 2),
+        ("induce fit titanic, first run", _first_fit, 15),
+    ]:
+        if only in name:
+            peer = Contender("import sklearn.tree", _import, target=at_most and 1 / at_most)
+            yield Case(name, [Contender("induce", job), peer], measure_memory=False)

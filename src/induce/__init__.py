@@ -1,0 +1,43 @@
+"""Learn rules from examples, read them, and see the evidence that they are right."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from induce.core.errors import InduceWarning as InduceWarning
+    from induce.core.errors import InputError as InputError
+    from induce.core.steps import Step as Step
+    from induce.formats.tables import read_table as read_table
+    from induce.trees.estimators import C45Classifier as C45Classifier
+    from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
+    from induce.workflows.learning import learn as learn
+    from induce.workflows.model import Model as Model
+    from induce.workflows.storage import load as load
+    from induce.workflows.storage import save as save
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "C45Classifier": "trees.estimators",
+    "C45RulesClassifier": "trees.estimators",
+    "InduceWarning": "core.errors",
+    "InputError": "core.errors",
+    "Model": "workflows.model",
+    "Step": "core.steps",
+    "learn": "workflows.learning",
+    "load": "workflows.storage",
+    "read_table": "formats.tables",
+    "save": "workflows.storage",
+}
+
+if not TYPE_CHECKING:  # a type checker should reject a misspelt name
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'induce' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"induce.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*_HOMES, "__version__"]

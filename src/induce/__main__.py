@@ -1,0 +1,5 @@
+import sys
+
+from induce.cli import main
+
+sys.exit(main())

@@ -1,0 +1,75 @@
+"""`induce fit`"""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from induce.cli.console import Console
+from induce.cli.options import add_table, assignment, table_options
+
+SUMMARY = "learn a classifier from a table, and show it with its accuracy"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--target", metavar="COL", help="the column to predict, unless the file declares it")
+    add("--learner", default="auto", metavar="NAME", help="c45 (a tree; the default) or c45-rules")
+    add(
+        "--set",
+        type=assignment,
+        metavar="NAME=VALUE",
+        help="a setting, such as max_depth=3",
+        **many,
+    )
+    add("--save", metavar="MODEL", help="write the model to this file")
+    add("--time-limit", type=float, metavar="SECONDS", help="then keep what has been learned")
+    add_table(parser)
+    add = parser.add_argument_group("columns").add_argument
+    add("--ignore", metavar="COL", help="leave a column out; may be repeated", **many)
+    add(
+        "--type",
+        type=assignment,
+        metavar="COL=KIND",
+        help="number, category, date, text or ignored",
+        **many,
+    )
+    add("--weight", metavar="COL", help="how many times each row counts")
+    add = parser.add_argument_group("validation").add_argument
+    add("--test", metavar="TABLE", help="score on this table in place of cross-validation")
+    add("--folds", type=int, metavar="N", help="default: 10, or 5 above 100,000 rows; 0 for none")
+    add("--group", metavar="COL", help="keep the rows of one group in one fold")
+    add("--time", metavar="COL", help="predict each fold from earlier rows only")
+    add("--seed", type=int, default=0, metavar="N", help="for drawing the folds (default: 0)")
+
+
+def _setting(text: str) -> Any:
+    try:
+        return json.loads(text.lower().replace("none", "null"))
+    except ValueError:
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+
+def run(arguments: Namespace, console: Console) -> None:
+    from induce import learn
+
+    passed = "test", "ignore", "group", "time", "weight", "folds", "seed", "save", "time_limit"
+    model = learn(
+        arguments.table,
+        arguments.target,
+        arguments.learner,
+        settings={name.replace("-", "_"): _setting(text) for name, text in arguments.set},
+        types={name: kind.lower() for name, kind in arguments.type},
+        callback=console.progress,
+        **{name: getattr(arguments, name) for name in passed},
+        **table_options(arguments),
+    )
+    if arguments.json:
+        console.json(model.to_json())
+    else:
+        console.text(str(model))
+    if arguments.save:
+        console.notice(f"saved the model as {arguments.save}.")

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING, Any
+
+from induce.core.errors import InputError
+
+if TYPE_CHECKING:
+    from induce.workflows.model import Model
+
+
+def add_table(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "table",
+        metavar="TABLE",
+        help="CSV, TSV, xlsx, Parquet, ARFF, C4.5 or LIBSVM, gzipped or not; - is standard input",
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: every core)")
+    add = parser.add_argument_group(
+        "reading tables (worked out from the file unless given)"
+    ).add_argument
+    add("--separator", metavar="CHAR", help="between fields; 'tab' for a tab")
+    add("--header", action=BooleanOptionalAction, help="whether a row names the columns")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
+    add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    add("--sheet", metavar="NAME", help="of a workbook")
+    add("--encoding", metavar="NAME", help="of a text file (default: UTF-8)")
+
+
+def table_options(arguments: Namespace) -> dict[str, Any]:
+    names = "separator", "header", "decimal", "date_order", "sheet", "encoding"
+    return {"n_jobs": arguments.jobs} | {name: getattr(arguments, name) for name in names}
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from `induce fit --save`")
+
+
+def load_model(path: str) -> "Model":
+    from induce import Model, load
+
+    if not isinstance(model := load(path), Model):
+        raise InputError(
+            f"{path}: this is a bare {type(model).__name__}, which does not know how to read a "
+            "table. Use it from Python, or save a model from `induce fit` or learn()."
+        )
+    return model
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()

@@ -1,0 +1,36 @@
+"""`induce predict`"""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from induce.cli.console import Console
+from induce.cli.options import add_model, add_table, load_model, table_options
+from induce.core.errors import printable
+from induce.core.files import check_output
+
+SUMMARY = "give the class and the probabilities of each row of a table, as CSV"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model(parser)
+    add = parser.add_argument
+    add("--keep", action="append", default=[], metavar="COL", help="copy a column, such as a key")
+    add("--out", metavar="FILE", help="write a .csv, .tsv or .parquet file in place of printing")
+    add_table(parser)
+
+
+def run(arguments: Namespace, console: Console) -> None:
+    from induce.formats.output import to_csv, write_table
+
+    to_file = arguments.out not in (None, "-")
+    if to_file:
+        check_output(arguments.out, arguments.model, arguments.table)
+    model = load_model(arguments.model)
+    result = model.predict_table(arguments.table, arguments.keep, **table_options(arguments))
+    if to_file:
+        write_table(result, arguments.out)
+    if arguments.json:
+        console.json({"rows": len(result), "out": arguments.out} if to_file else result.to_dicts())
+    elif not to_file:
+        text = to_csv(result).decode().removesuffix("\n")
+        console.text("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)

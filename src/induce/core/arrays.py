@@ -1,0 +1,23 @@
+"""Array types, and the room that kernels ask Python for."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Records = NDArray[np.void]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def with_room(array: Array, length: int) -> Array:
+    """`array` itself if it has `length` rows, or else a copy with as many again, unset."""
+    if len(array) >= length:
+        return array
+    larger = np.empty_like(array, shape=(2 * length, *array.shape[1:]))
+    larger[: len(array)] = array
+    return larger

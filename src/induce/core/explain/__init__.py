@@ -1,0 +1,28 @@
+"""Explanations as data, with one writer for each of text, DOT and SQL."""
+
+from typing import Literal, get_args
+
+from induce.core.errors import InputError, shown, suggestion
+from induce.core.explain import dot, sql, text
+from induce.core.explain.data import Explanation, Names, RuleList, leaf_rules
+
+__all__ = ["Explanation", "Format", "Names", "write"]
+
+Format = Literal["text", "rules", "dot", "sql"]
+
+
+def write(
+    what: Explanation, names: Names, format: Format, max_lines: int | None, table: str
+) -> str:
+    if format not in get_args(Format):
+        advice = suggestion(str(format), get_args(Format))
+        raise InputError(f"There is no format {shown(format)}. {advice}")
+    if format == "sql":
+        return sql.write(what, names, table)
+    if format == "dot":
+        return dot.write(what, names, max_lines)
+    if isinstance(what, RuleList):
+        return text.write_rules(what, names, max_lines)
+    if format == "rules":
+        return text.write_rules(leaf_rules(what), names, max_lines)
+    return text.write_tree(what, names, max_lines)

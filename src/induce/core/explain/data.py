@@ -1,0 +1,120 @@
+"""What there is to explain. Columns and classes are indices, which `Names` puts into words."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, cast
+
+from induce.core.features import Category, Feature
+
+Operator = Literal["<=", ">", "="]
+
+
+class Condition(NamedTuple):
+    """It is never met by a missing value."""
+
+    feature: int
+    operator: Operator
+    value: float  # a threshold, or a category's index
+
+
+class Outcome(NamedTuple):
+    """The training cases that came to one place."""
+
+    counts: list[float]  # by class
+
+    @property
+    def label(self) -> int:
+        return self.counts.index(max(self.counts))
+
+    @property
+    def cases(self) -> float:
+        return sum(self.counts)
+
+    @property
+    def errors(self) -> float:
+        return self.cases - max(self.counts)
+
+
+class Node(NamedTuple):
+    condition: Condition | None  # on the branch that leads here
+    outcome: Outcome
+    children: range
+    n_empty: int  # categories with no branch, which get this node's own outcome
+
+
+class Rule(NamedTuple):
+    conditions: tuple[Condition, ...]
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class DecisionTree:
+    nodes: list[Node]  # the root first, and each node before its children
+
+    def branch(self, child: int) -> Condition:
+        """The condition that leads to any node but the root."""
+        return cast(Condition, self.nodes[child].condition)
+
+    def leaf_counts(self) -> list[int]:
+        leaves = [1] * len(self.nodes)
+        for i in reversed(range(len(self.nodes))):
+            if (node := self.nodes[i]).children:
+                leaves[i] = node.n_empty + sum(leaves[child] for child in node.children)
+        return leaves
+
+    def unfolded(self, most: int | None) -> dict[int, list[int]]:
+        """The branches to show of each open node: about `most` in all, by weight of cases."""
+        if most is None:
+            return {i: list(node.children) for i, node in enumerate(self.nodes) if node.children}
+        shown: dict[int, list[int]] = {}
+        heaviest, room = [(0.0, 0)], most
+        while heaviest and (room >= 2 or not shown):
+            i = heapq.heappop(heaviest)[1]
+            branches = [
+                (-self.nodes[child].outcome.cases, child) for child in self.nodes[i].children
+            ]
+            if len(branches) > room:
+                branches = heapq.nsmallest(max(2, room // 2), branches)
+            if branches:
+                shown[i] = sorted(child for _, child in branches)
+                room -= len(branches) + (len(branches) < len(self.nodes[i].children))
+                room -= self.nodes[i].n_empty > 0
+            elif i == 0:
+                break
+            for branch in branches:
+                heapq.heappush(heaviest, branch)
+        return shown
+
+
+@dataclass(frozen=True)
+class RuleList:
+    rules: list[Rule]
+    default: Outcome | None  # None if the rules are a tree's leaves, and so in no order
+
+
+Explanation = DecisionTree | RuleList
+
+
+@dataclass(frozen=True)
+class Names:
+    features: tuple[Feature, ...]
+    classes: tuple[Category, ...]
+    target: str | None = None
+
+
+def paths(tree: DecisionTree) -> Iterator[Rule]:
+    """Each leaf's rule, left to right, without conditions that later ones imply."""
+    stack: list[tuple[int, dict[tuple[int, Operator], Condition]]] = [(0, {})]
+    while stack:
+        i, conditions = stack.pop()
+        node = tree.nodes[i]
+        if node.condition:
+            conditions = {**conditions, node.condition[:2]: node.condition}
+        if not node.children:
+            yield Rule(tuple(conditions.values()), node.outcome)
+        stack += [(child, conditions) for child in reversed(node.children)]
+
+
+def leaf_rules(tree: DecisionTree) -> RuleList:
+    return RuleList(sorted(paths(tree), key=lambda rule: -rule.outcome.cases), None)

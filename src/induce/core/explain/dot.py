@@ -1,0 +1,61 @@
+"""Explanations as Graphviz DOT."""
+
+from collections.abc import Iterator
+
+from induce.core.errors import plural, printable
+from induce.core.explain import text
+from induce.core.explain.data import DecisionTree, Explanation, Names, Outcome, RuleList
+
+_FILLS = ["#cfe3f5", "#fbe0c3", "#d3ecd0", "#f6d0d0", "#e2d8ee", "#f5f0c0", "#cdeeee", "#e4e4e4"]
+
+
+def write(what: Explanation, names: Names, most: int | None) -> str:
+    if isinstance(what, RuleList):
+        lines = _rules(what, names, most)
+    else:
+        lines = _tree(what, names, most)
+    style = 'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];'
+    return "\n  ".join(["digraph {", style, "edge [fontname=Helvetica];", *lines]) + "\n}"
+
+
+def _quoted(*lines: str) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'
+
+
+def _leaf(name: object, outcome: Outcome, names: Names) -> str:
+    fill = _FILLS[outcome.label % len(_FILLS)]
+    return f'{name} [label={_quoted(text.verdict(outcome, names))}, fillcolor="{fill}"];'
+
+
+def _tree(tree: DecisionTree, names: Names, most: int | None) -> Iterator[str]:
+    shown, leaves = tree.unfolded(most), tree.leaf_counts()
+    visible = [0]
+    for i in visible:
+        node = tree.nodes[i]
+        if not node.children:
+            yield _leaf(i, node.outcome, names)
+        elif i not in shown:
+            label = _quoted(f"{leaves[i]:,} leaves", f"mostly {text.verdict(node.outcome, names)}")
+            yield f"{i} [label={label}, style=dashed];"
+        else:
+            yield f"{i} [label={_quoted(printable(text.tested(tree, i, names).name))}];"
+            for child in shown[i]:
+                yield f"{i} -> {child} [label={_quoted(text.comparison(tree.branch(child), names))}];"
+            if rest := text.other_branches(tree, i, len(shown[i]), names):
+                yield f"rest{i} [label={_quoted(*rest)}, style=dashed];"
+                yield f"{i} -> rest{i} [style=dashed];"
+            visible += shown[i]
+
+
+def _rules(rules: RuleList, names: Names, most: int | None) -> Iterator[str]:
+    shown = rules.rules[:most]
+    for i, rule in enumerate(shown):
+        yield f"{i} [label={_quoted(*text.clauses(rule, names))}];"
+        yield _leaf(f"then{i}", rule.outcome, names)
+        yield f"{{rank=same; {i} -> then{i} [label=yes]}}"
+        yield f"{i} -> {i + 1} [label=no];"
+    if hidden := len(rules.rules) - len(shown):
+        yield f"{len(shown)} [label={_quoted(plural(hidden, 'more rule'))}, style=dashed];"
+    elif rules.default:
+        yield _leaf(len(shown), rules.default, names)

@@ -1,0 +1,184 @@
+"""Explanations as one SQLite query, which adds the column `prediction` to a table.
+
+The query first reads the model's columns into a row `x`, so that it does not matter whether the
+table holds numbers as numbers or, as after a CSV import, as text.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
+
+from induce.core.errors import printable
+from induce.core.explain import text
+from induce.core.explain.data import Condition, DecisionTree, Explanation, Names, RuleList
+from induce.core.features import Category, Feature
+
+MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take the walk
+
+_DATE_PARTS = {
+    "date": "datetime({})",
+    "month": "CAST(strftime('%m', {}) AS INTEGER)",
+    "day": "CAST(strftime('%d', {}) AS INTEGER)",
+    "weekday": "(strftime('%w', {}) + 6) % 7 + 1",
+    "hour": "CAST(strftime('%H', {}) AS INTEGER)",
+}
+
+_WALK = """\
+    -- A row with no value for a test goes down every branch, in the shares of the training
+    -- cases, and the leaves vote. A row that goes deeper than the CASE above is walked too.
+    (WITH RECURSIVE
+      branch(parent, child, share) AS (VALUES
+{branches}),
+      vote(node, class, chance) AS (VALUES
+{votes}),
+      walk(node, weight) AS (
+        SELECT 0, 1.0
+        UNION ALL
+        SELECT child, weight * COALESCE(CASE child
+{tests}
+        END, share)
+        FROM walk JOIN branch ON parent = node WHERE weight > 0)
+    SELECT CASE class {labels} END
+    FROM walk JOIN vote USING (node)
+    GROUP BY class ORDER BY ROUND(SUM(weight * chance), 12) DESC, class LIMIT 1)"""
+
+
+def write(what: Explanation, names: Names, table: str) -> str:
+    if isinstance(what, RuleList):
+        conditions = [condition for rule in what.rules for condition in rule.conditions]
+    else:
+        conditions = [node.condition for node in what.nodes if node.condition]
+    writer = _Writer(names, sorted({condition.feature for condition in conditions}))
+    body = writer.rules(what) if isinstance(what, RuleList) else writer.tree(what)
+    lines = ["SELECT t.*, (", f"  SELECT {body}"]
+    if writer.alias:
+        reads = [f"    {_read(names.features[j])} AS {name}" for j, name in writer.alias.items()]
+        lines += ["  FROM (SELECT", ",\n".join(reads), "  ) AS x"]
+    return "\n".join([*lines, ") AS prediction", f"FROM {_identifier(table)} AS t"])
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(value: Category) -> str:
+    if not isinstance(value, str):
+        return repr(int(value)) if isinstance(value, int) else _real(value)
+    if printable(value) != value:
+        return f"CAST(x'{value.encode().hex()}' AS TEXT)"
+    return "'" + value.replace("'", "''") + "'"
+
+
+def _real(value: float) -> str:
+    """SQLite can misround digits that fall almost halfway between two doubles."""
+    digits = text.number(value)
+    doubtful = abs(Fraction(digits) - Fraction(value)) > Fraction(math.ulp(value)) * 49 / 100
+    return f"{value:.19g}" if doubtful else digits
+
+
+def _holds_text(feature: Feature) -> bool:
+    return any(isinstance(category, str) for category in feature.categories or ())
+
+
+def _read(feature: Feature) -> str:
+    column = f"t.{_identifier(feature.column)}"
+    if feature.part:
+        return _DATE_PARTS[feature.part].format(column)
+    if not _holds_text(feature):
+        return f"CASE WHEN {column} GLOB '*[0-9]*' THEN CAST({column} AS REAL) END"
+    if not feature.spellings:
+        return f"CAST({column} AS TEXT)"
+    categories = feature.categories or ()
+    respelt = " ".join(
+        f"WHEN {_literal(spelling)} THEN {'NULL' if i is None else _literal(categories[i])}"
+        for spelling, i in feature.spellings
+    )
+    return f"CASE TRIM({column}) {respelt} ELSE TRIM({column}) END"
+
+
+def _values(rows: Iterable[tuple[int, int, float]]) -> str:
+    cells = [f"({a}, {b}, {float(c)!r})" for a, b, c in rows]
+    return ",\n".join(" " * 8 + ", ".join(cells[i : i + 3]) for i in range(0, len(cells), 3))
+
+
+class _Writer:
+    def __init__(self, names: Names, used: list[int]) -> None:
+        self.names = names
+        written = [printable(names.features[j].name) for j in used]
+        if len({name.casefold() for name in written}) < len(used):  # SQL's names ignore case
+            written = [f"{name} {j}" for name, j in zip(written, used, strict=True)]
+        self.alias = dict(zip(used, map(_identifier, written), strict=True))
+
+    def label(self, index: int) -> str:
+        return _literal(self.names.classes[index])
+
+    def operand(self, condition: Condition) -> str:
+        feature = self.names.features[condition.feature]
+        if feature.categories is not None:
+            category = feature.categories[int(condition.value)]
+            return _literal(str(category) if _holds_text(feature) else category)
+        if feature.part == "date":
+            return _literal(str(text.moment(condition.value)))
+        return _real(condition.value)
+
+    def test(self, condition: Condition) -> str:
+        return f"x.{self.alias[condition.feature]} {condition.operator} {self.operand(condition)}"
+
+    def rules(self, rules: RuleList) -> str:
+        default = self.label(rules.default.label) if rules.default else "NULL"
+        arms = [
+            f"    WHEN {' AND '.join(map(self.test, rule.conditions))}"
+            f" THEN {self.label(rule.outcome.label)}"
+            for rule in rules.rules
+        ]
+        return "\n".join(["CASE", *arms, f"    ELSE {default}", "  END"]) if arms else default
+
+    def tree(self, tree: DecisionTree) -> str:
+        if not tree.nodes[0].children:
+            return self.case(tree, 0, 0)
+        return f"COALESCE(\n    {self.case(tree, 0, 0)},\n{self.walk(tree)})"
+
+    def case(self, tree: DecisionTree, at: int, depth: int) -> str:
+        """The class of a row, or NULL where it meets a missing value."""
+        node, indent = tree.nodes[at], "  " * (depth + 2)
+        if not node.children:
+            return self.label(node.outcome.label)
+        if depth == MOST_NESTING:
+            return "NULL"
+        arms = [
+            f"WHEN {self.test(tree.branch(child))} THEN {self.case(tree, child, depth + 1)}"
+            for child in node.children
+        ]
+        if (first := tree.branch(node.children[0])).operator == "=":
+            known = f"x.{self.alias[first.feature]} IS NOT NULL"
+            arms.append(f"WHEN {known} THEN {self.label(node.outcome.label)}")
+        return "CASE\n" + "".join(f"{indent}  {arm}\n" for arm in arms) + f"{indent}END"
+
+    def edges(self, tree: DecisionTree) -> Iterator[tuple[int, int, float, str]]:
+        """Parent, child, share and test. Categories with no branch lead to the child -1 - parent."""
+        for at, node in enumerate(tree.nodes):
+            branches = [tree.branch(child) for child in node.children]
+            for child, branch in zip(node.children, branches, strict=True):
+                share = tree.nodes[child].outcome.cases / node.outcome.cases
+                yield at, child, share, self.test(branch)
+            if branches and branches[0].operator == "=":
+                listed = ", ".join(map(self.operand, branches))
+                yield at, -1 - at, 0.0, f"x.{self.alias[branches[0].feature]} NOT IN ({listed})"
+
+    def walk(self, tree: DecisionTree) -> str:
+        edges = list(self.edges(tree))
+        ends = [child for _, child, _, _ in edges if child < 0 or not tree.nodes[child].children]
+        outcomes = {end: tree.nodes[max(end, -1 - end)].outcome for end in ends}
+        return _WALK.format(
+            branches=_values(edge[:3] for edge in edges),
+            votes=_values(
+                (end, k, count / outcome.cases)
+                for end, outcome in outcomes.items()
+                for k, count in enumerate(outcome.counts)
+                if count
+            ),
+            tests="\n".join(f"          WHEN {child} THEN {test}" for _, child, _, test in edges),
+            labels=" ".join(
+                f"WHEN {k} THEN {self.label(k)}" for k in range(len(self.names.classes))
+            ),
+        )

@@ -1,0 +1,50 @@
+"""What a column of numbers stands for, in the user's terms."""
+
+from dataclasses import dataclass
+from typing import Literal, Self, get_args
+
+from induce.core.state import State, require
+
+Category = str | bool | int | float
+DatePart = Literal["date", "month", "day", "weekday", "hour"]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number, a category (held as its index), or a part of a date.
+
+    The part "date" is the whole of it, in seconds since 1970. Monday is weekday 1.
+    """
+
+    column: str
+    categories: tuple[Category, ...] | None = None
+    part: DatePart | None = None
+    # Other ways in which the column wrote a category, and wrote that a value is missing (None).
+    spellings: tuple[tuple[str, int | None], ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.column if self.part in (None, "date") else f"{self.part}({self.column})"
+
+    @property
+    def n_categories(self) -> int:
+        """0 for a number."""
+        return 0 if self.categories is None else max(1, len(self.categories))
+
+    def to_state(self) -> State:
+        return {name: held for name, held in vars(self).items() if held not in (None, ())} | (
+            {} if self.categories is None else {"categories": self.categories}
+        )
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        categories, part = state.get("categories"), state.get("part")
+        spellings = tuple((text, index) for text, index in state.get("spellings", ()))
+        require(isinstance(state["column"], str), "a column has no name")
+        require(part in (None, *get_args(DatePart)), "unknown part of a date")
+        require([isinstance(c, Category) for c in categories or ()], "a category is malformed")
+        known = {None, *range(len(categories or ()))}
+        require([isinstance(t, str) and i in known for t, i in spellings], "bad spelling")
+        return cls(
+            state["column"], None if categories is None else tuple(categories), part, spellings
+        )

@@ -1,0 +1,49 @@
+"""Writing a file whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from induce.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a draft that takes the place of `path` only once it is complete and on disk."""
+    if Path(path).exists() and not Path(path).is_file():  # a pipe or device cannot be replaced
+        with Path(path).open("wb") as file:
+            yield file
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_output(path: PathLike, *inputs: object) -> None:
+    """Before a long job: its result must have a place to go, other than over what it read."""
+    output = Path(path)
+    if output.is_dir() or not output.resolve().parent.is_dir():
+        problem = "it is a folder" if output.is_dir() else "its folder does not exist"
+        raise InputError(f"{path}: cannot be written, as {problem}.")
+    for source in inputs:
+        exists = isinstance(source, str | os.PathLike) and Path(source).exists()
+        if exists and output.is_file() and output.samefile(source):  # type: ignore[arg-type]
+            raise InputError(f"{path}: this file is an input of the job. Write to another name.")

@@ -1,0 +1,185 @@
+"""Frames to arrays. pandas and Polars are used only if the caller has imported them."""
+
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from induce.core.arrays import Floats, Longs
+from induce.core.errors import InputError, shown
+from induce.core.features import Category, Feature
+
+UNSEEN = -1.0  # the index of a category that training never met
+
+
+def _is_from(library: str, thing: Any, kind: str) -> bool:
+    return library in sys.modules and isinstance(thing, getattr(sys.modules[library], kind))
+
+
+def is_frame(X: Any) -> bool:
+    return _is_from("polars", X, "DataFrame") or _is_from("pandas", X, "DataFrame")
+
+
+def columns_of(X: Any, wanted: Sequence[int]) -> list[Any]:
+    if _is_from("polars", X, "DataFrame"):
+        columns = X.get_columns()
+    elif _is_from("pandas", X, "DataFrame"):
+        columns = [column for _, column in X.items()]
+    else:
+        return [X[:, j] for j in wanted]
+    return [columns[j] for j in wanted]
+
+
+def is_numeric(X: Any) -> bool:
+    """Whether a frame or an array can be taken as one block of numbers."""
+    if _is_from("polars", X, "DataFrame"):
+        return all(dtype.is_integer() or dtype.is_float() for dtype in set(X.dtypes))
+    if _is_from("pandas", X, "DataFrame"):
+        return all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes))
+    return X.dtype.kind in "biuf"
+
+
+def factorize(column: Any) -> tuple[Longs, list[Any], bool]:
+    """Each row's index into a list of values (-1 if missing), and whether that list was declared."""
+    if _is_from("polars", column, "Series"):
+        import polars as pl
+
+        if declared := isinstance(column.dtype, pl.Enum):
+            values, codes = column.dtype.categories, column.to_physical()
+        elif column.dtype in (pl.String, pl.Categorical):
+            coded = column.cast(pl.Categorical(pl.Categories.random()))
+            values, codes = coded.dtype.categories.to_series(), coded.to_physical()
+        else:
+            return factorize(np.array(column.to_list(), object))
+        return codes.cast(pl.Int64).fill_null(-1).to_numpy(), values.to_list(), declared
+    if _is_from("pandas", column, "Series"):
+        if column.dtype.name == "category":
+            return column.array.codes.astype(np.int64), column.array.categories.tolist(), True
+        codes, values = column.factorize()
+        return codes, values.tolist(), False
+    cells = column.tolist()
+    index = dict.fromkeys(cells, -1)
+    values = [cell for cell in index if not _is_missing(cell)]
+    index.update({cell: i for i, cell in enumerate(values)})
+    return np.fromiter(map(index.__getitem__, cells), np.int64, len(cells)), values, False
+
+
+def n_declared(column: Any) -> int:
+    """How many categories an Enum or a pandas categorical lists; 0 for any other column."""
+    dtype = getattr(column, "dtype", None)
+    listed = _is_from("polars", dtype, "Enum") or _is_from("pandas", dtype, "CategoricalDtype")
+    return len(dtype.categories) if listed and dtype is not None else 0
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None) or cell != cell
+
+
+def _plain(value: Any) -> Category:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, Category) else str(value)
+
+
+def kind_of(column: Any) -> str:
+    """One of "number", "date" and "category"."""
+    dtype = column.dtype
+    if _is_from("polars", column, "Series"):
+        import polars as pl
+
+        if dtype.is_nested():
+            raise InputError(f"Column {shown(column.name)} holds {dtype} values. Flatten it.")
+        if dtype in (pl.Date, pl.Datetime):
+            return "date"
+        return "number" if dtype.is_numeric() or dtype.is_temporal() else "category"
+    if dtype.kind == "c":
+        raise InputError("Complex data not supported.")
+    if dtype.name == "object":
+        return "category" if any(isinstance(cell, str | bool) for cell in column) else "number"
+    return "date" if dtype.kind == "M" else "number" if dtype.kind in "iufm" else "category"
+
+
+def numbers_of(column: Any) -> Any:
+    """Dates and durations are in seconds."""
+    dtype = column.dtype
+    if _is_from("polars", column, "Series"):
+        import polars as pl
+
+        if dtype in (pl.Date, pl.Datetime):
+            column = column.dt.epoch("s")
+        elif dtype in (pl.Duration, pl.Time):
+            column = column.cast(pl.Duration("us")).dt.total_seconds(fractional=True)
+        try:
+            return column.cast(pl.Float64).to_numpy()
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(error) from None
+    if dtype.kind == "M":
+        stamps = np.asarray(column, "datetime64[us]").astype("datetime64[s]")
+        return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if dtype.kind == "m":
+        return np.asarray(column, "timedelta64[us]") / np.timedelta64(1, "s")
+    if _is_from("pandas", column, "Series"):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return column.astype(np.float64)
+
+
+def _indices(codes: Longs, values: list[Any], categories: Sequence[Category]) -> Floats:
+    index = {category: i for i, category in enumerate(categories)}
+    return np.array([*(index.get(_plain(v), UNSEEN) for v in values), np.nan]).take(codes)
+
+
+def encode(
+    X: Any, names: Sequence[str], categorical: Collection[int]
+) -> tuple[Floats, list[Feature]]:
+    """Numbers for a frame or an array, and what they stand for.
+
+    Text, Boolean and categorical columns are categories, as are those listed in `categorical`.
+    """
+    encoded, features = np.empty(X.shape, order="F"), []
+    for j, column in enumerate(columns_of(X, range(len(names)))):
+        feature, kind = Feature(names[j]), kind_of(column)
+        if kind == "category" or j in categorical:
+            codes, values, declared = factorize(column)
+            categories = list(dict.fromkeys(map(_plain, values)))
+            if not declared:
+                categories.sort(key=lambda category: (isinstance(category, str), category))
+            feature = replace(feature, categories=tuple(categories))
+            encoded[:, j] = _indices(codes, values, categories)
+        else:
+            feature = replace(feature, part="date") if kind == "date" else feature
+            encoded[:, j] = numbers_of(column)
+        features.append(feature)
+    return encoded, features
+
+
+def encode_as(X: Any, features: Sequence[Feature], wanted: Sequence[int]) -> Floats:
+    """Encode new rows as `encode` did the old. Only the `wanted` columns are filled in."""
+    encoded = np.empty(X.shape, order="F")
+    for j, column in zip(wanted, columns_of(X, wanted), strict=True):
+        feature = features[j]
+        if feature.categories is not None:
+            codes, values, _ = factorize(column)
+            _check_alike(feature, values)
+            encoded[:, j] = _indices(codes, values, feature.categories)
+            continue
+        try:
+            encoded[:, j] = numbers_of(column)
+        except ValueError:
+            held = "dates" if feature.part else "numbers"
+            raise InputError(
+                f"Column {shown(feature.column)} held {held} in training, but now holds text."
+            ) from None
+    return encoded
+
+
+def _check_alike(feature: Feature, values: list[Any]) -> None:
+    """1 is not "1": every row would pass for a new category."""
+    then, now = (
+        {isinstance(_plain(v), str) for v in vs} for vs in (feature.categories or (), values)
+    )
+    if then and now and not then & now:
+        held, holds = ("text", "numbers") if True in then else ("numbers", "text")
+        raise InputError(
+            f"Column {shown(feature.column)} held {held} in training, but now holds {holds}."
+        )

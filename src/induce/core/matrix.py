@@ -1,0 +1,97 @@
+"""Cases as kernels see them: one type for dense and sparse data, so that kernels compile once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from induce.core.arrays import Floats, Longs
+from induce.core.kernel import inner, unsigned
+
+DOUBLES, SINGLES, SPARSE = range(3)
+
+
+class Matrix(NamedTuple):
+    """A read-only view of (n_rows, n_columns) numbers. NaN is an unknown value."""
+
+    layout: int
+    n_rows: int
+    n_columns: int
+    row_step: int
+    column_step: int
+    doubles: Floats  # also a sparse matrix's stored values
+    singles: NDArray[np.float32]
+    indptr: Longs
+    indices: NDArray[np.int32]
+
+
+def _frozen(values: Any, dtype: type) -> Any:
+    view = np.require(values, dtype, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+_NO_DOUBLES, _NO_SINGLES = _frozen([], np.float64), _frozen([], np.float32)
+_NO_INDEX = _frozen([], np.int64), _frozen([], np.int32)
+
+
+def is_sparse(X: Any) -> bool:
+    return hasattr(X, "tocsr")  # asking SciPy would import it
+
+
+def as_matrix(X: Any) -> Matrix:
+    """View an array or a sparse matrix. It is copied only if it must be, and never changed."""
+    n, d = X.shape
+    if is_sparse(X):
+        X = X.tocsr()
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+        index = _frozen(X.indptr, np.int64), _frozen(X.indices, np.int32)
+        return Matrix(SPARSE, n, d, 0, 0, _frozen(X.data, np.float64), _NO_SINGLES, *index)
+    by_column = X.flags.f_contiguous
+    steps = (1, n) if by_column else (d, 1)
+    flat = X.ravel("F" if by_column else "C")
+    if np.can_cast(X.dtype, np.float32):
+        return Matrix(SINGLES, n, d, *steps, _NO_DOUBLES, _frozen(flat, np.float32), *_NO_INDEX)
+    return Matrix(DOUBLES, n, d, *steps, _frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX)
+
+
+def transposed(X: Matrix) -> Matrix:
+    if X.layout != SPARSE:
+        return Matrix(X.layout, X.n_columns, X.n_rows, X.column_step, X.row_step, *X[5:])
+    from scipy.sparse import csr_array
+
+    return as_matrix(csr_array((X.doubles, X.indices, X.indptr), (X.n_rows, X.n_columns)).T)
+
+
+def dense_row(X: Matrix, i: int) -> Floats:
+    if X.layout == SPARSE:
+        row, stored = np.zeros(X.n_columns), slice(X.indptr[i], X.indptr[i + 1])
+        row[X.indices[stored]] = X.doubles[stored]
+        return row
+    flat = X.doubles if X.layout == DOUBLES else X.singles
+    return np.array(flat[i * X.row_step :: X.column_step][: X.n_columns], np.float64)
+
+
+@inner
+def value(X: Matrix, i: int, j: int) -> float:
+    if X.layout == DOUBLES:
+        return float(X.doubles[unsigned(i * X.row_step + j * X.column_step)])
+    if X.layout == SINGLES:
+        return np.float64(X.singles[unsigned(i * X.row_step + j * X.column_step)])
+    end = X.indptr[i + 1]
+    at = lower_bound(X.indices, X.indptr[i], end, j)
+    return X.doubles[at] if at < end and X.indices[at] == j else 0.0
+
+
+@inner
+def lower_bound(ascending: NDArray[np.int32], lo: int, hi: int, wanted: int) -> int:
+    """The first place in lo..hi that holds at least `wanted`, or hi."""
+    while lo < hi:
+        middle = (lo + hi) >> 1
+        if ascending[unsigned(middle)] < wanted:
+            lo = middle + 1
+        else:
+            hi = middle
+    return lo

@@ -1,0 +1,33 @@
+"""The state contract: a result turns into JSON values plus arrays, and back."""
+
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+State = dict[str, Any]  # JSON values, nested, with NumPy arrays of numbers among them
+
+
+class Stateful(Protocol):
+    def to_state(self) -> State: ...
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Raises ValueError, TypeError or LookupError unless the state is sound.
+
+        Kernels check no bounds, so whatever they index by must be checked here.
+        """
+
+
+def require(condition: Any, what: str) -> None:
+    if not np.all(condition):
+        raise ValueError(what)
+
+
+def array_of(state: State, name: str, dtype: type, *shape: int | None) -> NDArray[Any]:
+    """The named array, if it has this type and shape. None allows any length."""
+    array = state[name]
+    require(isinstance(array, np.ndarray) and array.dtype == dtype, f"{name} has the wrong type")
+    fits = [wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)]
+    require(fits, f"{name} has the wrong shape")
+    return np.array(array, order="C")

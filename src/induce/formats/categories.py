@@ -1,0 +1,84 @@
+"""Categories, through the ways in which one of them gets typed."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from induce.formats.numbers import SPREADSHEET_ERRORS
+
+# "none" and "-" are often real answers, so fewer words mean missing here than among numbers.
+MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
+MISSING += [error.upper() for error in SPREADSHEET_ERRORS]
+
+_DEBRIS = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
+
+
+class Categories(NamedTuple):
+    names: tuple[str, ...]
+    spellings: dict[str, int | None]  # any other text, and its category; None for missing
+    kept_apart: tuple[str, ...] = ()  # short codes that differ only in case
+
+
+def key(text: str) -> str:
+    """The same for two spellings that differ in case, spacing, width or a closing period."""
+    text = " ".join(unicodedata.normalize("NFKC", _DEBRIS.sub("", text)).casefold().split())
+    if re.fullmatch(r"[+-]?(0|[1-9][0-9]*)\.0+", text):
+        return text.partition(".")[0]
+    return text.removesuffix(".") if text.strip(".") else text
+
+
+def find_categories(counts: dict[str, int]) -> Categories:
+    """From each text's number of rows. A category takes the name of its commonest spelling."""
+    missing = set(MISSING)
+    others = [text for text in counts if text not in missing]
+    if len(others) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in others):
+        missing -= {"NA"} & counts.keys()  # North America, Namibia
+    groups: dict[str, list[str]] = {}
+    for text in sorted(counts.keys() - missing, key=lambda text: (-counts[text], text)):
+        groups.setdefault(key(text), []).append(text)
+    # Where codes such as a and A, or Aa and AA, are both common, case is what tells them apart.
+    case_matters = any(
+        len(k) <= 2 and k not in ("no", "ok") and _case_variants(texts, counts)
+        for k, texts in groups.items()
+    )
+    name_of, kept_apart = {}, []
+    for k, texts in groups.items():
+        apart = case_matters and len(k) <= 2 and len(texts) > 1
+        kept_apart += texts if apart else []
+        name_of.update({text: text if apart else texts[0] for text in texts})
+    names = tuple(sorted(set(name_of.values()), key=lambda name: (key(name), name)))
+    index = {name: i for i, name in enumerate(names)}
+    spellings: dict[str, int | None] = dict.fromkeys(text for text in MISSING if text in missing)
+    spellings.update({text: index[name] for text, name in name_of.items() if text != name})
+    return Categories(names, spellings, tuple(kept_apart))
+
+
+def _case_variants(texts: list[str], counts: dict[str, int]) -> bool:
+    usual = texts[0].rstrip(".")
+    return any(
+        text != usual
+        and text.casefold() == usual.casefold()
+        and 10 * counts[text] >= counts[texts[0]]
+        and counts[text] > 2
+        for text in texts[1:]
+    )
+
+
+class Matcher:
+    """Finds a learned category from text in a new table."""
+
+    def __init__(self, names: Sequence[str], spellings: Sequence[tuple[str, int | None]]) -> None:
+        self.exact = dict.fromkeys(MISSING) | dict(spellings) | {n: i for i, n in enumerate(names)}
+        self.names = names
+        self._loose: dict[str, int] | None = None
+
+    def index(self, text: str) -> int | None:
+        """None if missing, -1 if new."""
+        if text in self.exact:
+            return self.exact[text]
+        if self._loose is None:
+            self._loose = {}
+            for i, name in enumerate(self.names):
+                self._loose[key(name)] = -1 if key(name) in self._loose else i
+        return self._loose.get(key(text), -1)

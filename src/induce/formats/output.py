@@ -1,0 +1,53 @@
+"""Writing a result table."""
+
+import gzip
+import io
+from pathlib import Path
+
+import polars as pl
+
+from induce.core.errors import InputError
+from induce.core.files import PathLike, replacing
+
+# What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
+_FORMULA = r"^\s*([=@]|[+-]\s*\S)"
+
+
+def _defused(texts: pl.Series) -> pl.Series:
+    risky = (
+        texts.str.contains(_FORMULA)
+        & texts.str.replace(",", ".").cast(pl.Float64, strict=False).is_null()
+    )
+    return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
+
+
+def to_csv(frame: pl.DataFrame, separator: str = ",") -> bytes:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    names = _defused(pl.Series(frame.columns))
+    columns = [
+        _defused(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c
+        for c in frame
+    ]
+    buffer = io.BytesIO()
+    try:
+        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(buffer, separator=separator)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(
+            f"The result cannot be written as CSV ({error}). Use --out with .parquet."
+        ) from None
+    return buffer.getvalue()
+
+
+def write_table(frame: pl.DataFrame, path: PathLike) -> None:
+    """As Parquet or TSV if the name says so, or else as CSV; gzipped if it ends in .gz."""
+    name = Path(path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if suffix in (".xlsx", ".xls", ".ods", ".arff", ".json"):
+        raise InputError(f"{path}: tables are written as .csv, .tsv or .parquet, not {suffix}.")
+    if suffix == ".parquet":
+        frame.write_parquet(buffer := io.BytesIO())
+        content = buffer.getvalue()
+    else:
+        content = to_csv(frame, "\t" if suffix == ".tsv" else ",")
+    with replacing(path) as file:
+        file.write(gzip.compress(content, 6) if name.endswith(".gz") else content)

@@ -1,0 +1,1 @@
+"""Whole jobs: prepare columns, fit, validate, save and load."""

@@ -1,0 +1,253 @@
+"""A classifier together with all that is needed to use it on a new table."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, Unpack, get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from induce.core.arrays import Floats
+from induce.core.blocks import Threads
+from induce.core.classifier import Hypothesis, check_fits
+from induce.core.errors import listing, plural, shown, warn
+from induce.core.explain import Format, Names, write
+from induce.core.features import Category, Feature
+from induce.core.state import State, array_of, require
+from induce.formats.columns import Column, ColumnReader, Kind
+from induce.formats.source import Reading
+from induce.formats.table import Table, distinct_names
+from induce.formats.tables import open_table
+from induce.workflows.encoding import encode_new
+from induce.workflows.learners import LEARNERS
+from induce.workflows.scores import Scores, Trial
+from induce.workflows.summary import model_text
+from induce.workflows.target import MISSING, NEW, Target
+
+if TYPE_CHECKING:
+    from induce.core.matrix import Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What `learn` returns. Print it for the report that `induce fit` gives.
+
+    A `table` is a path, or a Polars or pandas frame. Its columns are matched by name, and read
+    with the types that they had in training.
+    """
+
+    learner: str
+    settings: dict[str, Any]
+    hypothesis: Hypothesis
+    evidence: Any
+    scores: Scores | None  # on rows that it had not seen; None if there was no such test
+    rows: int  # learned from
+    unlabelled: int  # rows left out for want of a target
+    class_weights: Floats  # the training cases of each class
+    target_column: Target
+    inputs: tuple[Column, ...]
+    features: tuple[Feature, ...]
+    weight: str | None  # the column of weights
+    order: tuple[str, ...]  # of the training columns, for a file with no header
+
+    @property
+    def target(self) -> str:
+        return self.target_column.column.name
+
+    @property
+    def classes(self) -> tuple[Category, ...]:
+        return self.target_column.classes
+
+    @property
+    def columns(self) -> dict[str, Kind]:
+        """The type of each column but the target."""
+        return {column.name: column.kind for column in self.inputs}
+
+    @property
+    def accuracy(self) -> float | None:
+        return self.scores.accuracy if self.scores else None
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """The columns that the model rests on, and their shares, largest first."""
+        shares: dict[str, float] = {}
+        for feature, share in zip(
+            self.features, self.hypothesis.importances().tolist(), strict=True
+        ):
+            if share:
+                shares[feature.column] = shares.get(feature.column, 0) + share
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def __str__(self) -> str:
+        return model_text(self)
+
+    def __repr__(self) -> str:
+        return f"<Model: {LEARNERS[self.learner].title} for {shown(self.target)}; {self.evidence}>"
+
+    def explain(
+        self, format: Format = "text", *, max_lines: int | None = None, table: str = "data"
+    ) -> str:
+        """The hypothesis as "text", "rules", "dot" or "sql". The SQL reads from `table`."""
+        names = Names(self.features, self.classes, self.target)
+        return write(self.hypothesis.explanation(), names, format, max_lines, table)
+
+    def predict(
+        self, table: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]
+    ) -> NDArray[Any]:
+        """The class of each row."""
+        labels = self.hypothesis.predict(self._encode(self._open(table, reading)), Threads(n_jobs))
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)[labels]
+
+    def predict_proba(
+        self, table: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]
+    ) -> Floats:
+        """(n_rows, n_classes), in the order of `classes`."""
+        return self.hypothesis.predict_proba(
+            self._encode(self._open(table, reading)), Threads(n_jobs)
+        )
+
+    def predict_table(
+        self,
+        table: Any,
+        keep: Sequence[str] = (),
+        *,
+        n_jobs: int | None = None,
+        **reading: Unpack[Reading],
+    ) -> pl.DataFrame:
+        """`prediction`, a column `p_CLASS` for each class, and last the `keep` columns."""
+        opened = self._open(table, reading)
+        kept = [
+            opened.find(name, "to keep") for name in ([keep] if isinstance(keep, str) else keep)
+        ]
+        proba = self.hypothesis.predict_proba(self._encode(opened), Threads(n_jobs))
+        columns = [pl.Series(self.classes).gather(proba.argmax(axis=1)), *map(pl.Series, proba.T)]
+        names = ["prediction", *(f"p_{name}" for name in self.target_column.column.categories)]
+        names = distinct_names([*names, *kept], "the predictions")
+        return pl.DataFrame(dict(zip(names, [*columns, *map(opened.cells, kept)], strict=True)))
+
+    def evaluate(
+        self, table: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]
+    ) -> Scores:
+        """Score the model on labelled rows, weighted if the training rows were."""
+        from induce.workflows.preparation import read_weights
+
+        opened = self._open(table, reading)
+        name = opened.find(self.target, "with the true classes")
+        y = self.target_column.labels(opened, name)
+        if (y < 0).all():
+            raise opened.error(
+                f"no row has one of the model's classes, {listing(self.classes)}.", name
+            )
+        if len(new := np.flatnonzero(y == NEW)):
+            labels = listing(opened.cells(name).gather(new).unique(maintain_order=True), 3)
+            warn(
+                f"{opened.place(name)}: training never met {labels}, so {plural(len(new), 'row')} must be wrong."
+            )
+        if unlabelled := int((y == MISSING).sum()):
+            warn(f"{opened.name}: left out {plural(unlabelled, 'row')} with no {shown(name)}.")
+            opened, y = opened.filter(y != MISSING), y[y != MISSING]
+        weight = self.weight and opened.lookup(self.weight)
+        if self.weight and not weight:
+            warn(
+                f"{opened.name}: there is no column {shown(self.weight)}, so each row counts once."
+            )
+        trial = Trial(
+            y,
+            self.hypothesis.predict(self._encode(opened), Threads(n_jobs)),
+            np.full(len(y), self.class_weights.argmax()),
+            read_weights(ColumnReader(opened), weight),
+        )
+        return Scores.of(trial, self.classes, f"a test on {plural(len(y), 'row')}")
+
+    def _open(self, table: Any, reading: Reading) -> Table:
+        opened = open_table(table, reading)
+        if opened.has_header or not self.order:
+            return opened
+        # With no names to go by, the columns must be the training file's, with or without target.
+        for names in self.order, [name for name in self.order if name != self.target]:
+            if len(names) == opened.frame.width:
+                if self.order[0] != "column_1":
+                    warn(
+                        f"{opened.name}: its columns are taken to be {listing(names)}, as in training."
+                    )
+                return replace(
+                    opened, frame=opened.frame.rename(dict(zip(opened.names, names, strict=True)))
+                )
+        raise opened.error(
+            f"it has no header and {plural(opened.frame.width, 'column')}, but the training table "
+            f"had {len(self.order)}. Add a row of names, or --header if the first row is one."
+        )
+
+    def _encode(self, table: Table) -> "Matrix":
+        return encode_new(table, self.inputs, self.features, self.hypothesis.used_columns)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "learner": self.learner,
+            "settings": self.settings,
+            "rows": self.rows,
+            "rows_without_target": self.unlabelled,
+            "target": self.target,
+            "classes": self.classes,
+            "columns": self.columns,
+            "left_out": {column.name: column.why for column in self.inputs if column.why},
+            "accuracy": self.accuracy,
+            "scores": self.scores.to_json() if self.scores else None,
+            "importances": self.importances,
+            "evidence": {k: v for k, v in vars(self.evidence).items() if not isinstance(v, tuple)},
+        }
+
+    def to_state(self) -> State:
+        return vars(self) | {
+            "hypothesis": self.hypothesis.to_state(),
+            "evidence": vars(self.evidence),
+            "scores": self.scores.to_state() if self.scores else None,
+            "target_column": asdict(self.target_column),
+            "inputs": [{k: v for k, v in vars(column).items() if v} for column in self.inputs],
+            "features": [feature.to_state() for feature in self.features],
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        learner, target = LEARNERS[state["learner"]], state["target_column"]
+        classes = tuple(target["classes"])
+        parts = {
+            "hypothesis": learner.hypothesis.from_state(state["hypothesis"]),
+            "evidence": learner.evidence.from_state(state["evidence"]),
+            "scores": None if state["scores"] is None else Scores.from_state(state["scores"]),
+            "class_weights": array_of(state, "class_weights", np.float64, len(classes)),
+            "target_column": Target(_column_from(target["column"]), classes),
+            "inputs": tuple(map(_column_from, state["inputs"])),
+            "features": tuple(map(Feature.from_state, state["features"])),
+            "order": tuple(state["order"]),
+        }
+        self = cls(**state | parts)
+        check_fits(self.hypothesis, self.features, len(classes))
+        require(len({type(label) for label in classes}) == 1, "the classes are of mixed types")
+        require(isinstance(classes[0], Category), "the classes are malformed")
+        require(len(self.target_column.column.categories) == len(classes), "a class has no name")
+        require(all(isinstance(n, str) for n in (*self.order, self.weight or "")), "a bad name")
+        inputs = {column.name: column for column in self.inputs}
+        for feature in self.features:
+            kind = (
+                "date" if feature.part else "number" if feature.categories is None else "category"
+            )
+            column = inputs[feature.column]
+            same = column.kind == kind and column.categories == (feature.categories or ())
+            require(same, "a feature does not fit its column")
+        str(self), self.to_json()  # whatever else is malformed fails here, not in use
+        return self
+
+
+def _column_from(state: State) -> Column:
+    feature = Feature.from_state(state | {"column": state["name"]})  # which checks the spellings
+    column = Column(
+        **state | {"categories": feature.categories or (), "spellings": feature.spellings}
+    )
+    require(column.kind in get_args(Kind), "a column has an unknown type")
+    require(column.style in (None, ".", ",", "dmy", "mdy"), "a column has an unknown style")
+    require(
+        all(isinstance(t, str) for t in (column.why, column.unit, *column.categories)), "bad text"
+    )
+    return column

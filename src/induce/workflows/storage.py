@@ -1,0 +1,90 @@
+"""Saved models: one zip file of a JSON manifest and plain arrays. Loading one runs no code."""
+
+import json
+import zipfile
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from induce import __version__
+from induce.core.errors import InputError
+from induce.core.files import PathLike, replacing
+from induce.core.state import Stateful, require
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+# A kind's name is part of the format; where its class lives is not.
+KINDS = {
+    "Model": "induce.workflows.model",
+    "C45Classifier": "induce.trees.estimators",
+    "C45RulesClassifier": "induce.trees.estimators",
+}
+_DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
+
+
+def save(result: Stateful, path: PathLike) -> None:
+    """Write a model or a fitted estimator. The file is replaced whole, or not at all."""
+    kind = type(result).__name__
+    if KINDS.get(kind) != type(result).__module__:
+        raise TypeError(f"Cannot save a {kind}; only {', '.join(KINDS)}.")
+    arrays: list[NDArray[Any]] = []
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray) and value.dtype.name in _DTYPES:
+            arrays.append(value.astype(_DTYPES[value.dtype.name]))
+            return {"$array": len(arrays) - 1, "dtype": value.dtype.name, "shape": value.shape}
+        return value.tolist() if hasattr(value, "tolist") else list(value)
+
+    header = {"format": "induce", "version": FORMAT_VERSION, "written_by": __version__}
+    manifest = json.dumps(header | {"kind": kind, "state": result.to_state()}, default=plain)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        # A ZipInfo has a fixed date, so the same model is the same bytes.
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+        for i, array in enumerate(arrays):
+            archive.writestr(zipfile.ZipInfo(f"arrays/{i}"), array.tobytes())
+
+
+def load(path: PathLike) -> Any:
+    """Read what `save` wrote. A damaged file raises `InputError`."""
+    with Path(path).open("rb") as file:
+        if file.read(2) != b"PK":
+            raise InputError(f"{path}: this is not a saved model. `induce fit --save` writes one.")
+        try:
+            return _read(zipfile.ZipFile(file), path)
+        except InputError:
+            raise
+        except Exception as error:  # damage shows as any error that a reader can raise
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)[:200]
+            raise InputError(
+                f"{path}: the model is damaged ({cause}). Restore a copy, or fit it again."
+            ) from error
+
+
+def _read(archive: zipfile.ZipFile, path: PathLike) -> Any:
+    if MANIFEST not in archive.namelist() and "[Content_Types].xml" in archive.namelist():
+        raise InputError(f"{path}: this is a workbook, not a saved model. The model comes first.")
+    # Stored bytes cannot unpack to more memory than the file has.
+    require([i.compress_type == zipfile.ZIP_STORED for i in archive.infolist()], "it is compressed")
+    text = archive.read(MANIFEST)
+    header = json.loads(text)
+    require(header["format"] == "induce", "the format is another program's")
+    if header["version"] > FORMAT_VERSION or header["kind"] not in KINDS:
+        raise InputError(
+            f"{path}: it was written by induce {header['written_by']}, in a form that "
+            f"{__version__} cannot read. Upgrade induce."
+        )
+    unread = set(archive.namelist())
+
+    def with_arrays(entry: dict[str, Any]) -> Any:
+        if "$array" not in entry:
+            return entry
+        unread.remove(member := f"arrays/{entry['$array']}")
+        stored = np.frombuffer(archive.read(member), _DTYPES[entry["dtype"]])
+        return stored.reshape(entry["shape"]).astype(entry["dtype"])
+
+    state = json.loads(text, object_hook=with_arrays)["state"]
+    return getattr(import_module(KINDS[header["kind"]]), header["kind"]).from_state(state)

@@ -1,0 +1,150 @@
+"""A model and its scores as plain text."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from induce.core.errors import plural, printable
+from induce.core.explain.text import amount
+from induce.formats.columns import Column
+from induce.workflows.learners import LEARNERS
+from induce.workflows.scores import Scores
+
+if TYPE_CHECKING:
+    from induce.workflows.model import Model
+
+WIDTH = 100
+MOST_LINES = 40  # of a tree or a rule set
+MOST_NAMES = 30  # of one kind of column
+MOST_CLASSES = 30
+MOST_IN_MATRIX = 12
+
+
+def model_text(model: "Model") -> str:
+    folded, whole = model.explain(max_lines=MOST_LINES), model.explain(max_lines=2 * MOST_LINES)
+    hypothesis = [
+        f"{LEARNERS[model.learner].title}: {model.evidence}",
+        textwrap.indent(folded, "  "),
+        "  (cases) or (cases/errors) in training"
+        + ("; `induce show` or explain() unfolds the rest" if folded != whole else ""),
+    ]
+    scores = (
+        scores_text(model.scores) if model.scores else "Accuracy on new rows was not estimated."
+    )
+    return "\n\n".join([_what_was_read(model), "\n".join(hypothesis), scores, _rests_on(model)])
+
+
+def _what_was_read(model: "Model") -> str:
+    shares = model.class_weights / model.class_weights.sum()
+    commonest = np.argsort(-shares, kind="stable")[:8]
+    classes = [f"{model.classes[k]} ({shares[k]:.1%})" for k in commonest]
+    opening = f"Learned from {plural(model.rows, 'row')}"
+    opening += f", weighted by {printable(model.weight)}" if model.weight else ""
+    opening += f"; left out {model.unlabelled:,} with no target" if model.unlabelled else ""
+    lines = [
+        opening,
+        _entry("target", [f"{model.target}: {classes[0]}", *classes[1:]], len(shares)),
+    ]
+    for kind in ("number", "category", "date", "left out"):
+        columns = [c for c in model.inputs if ("left out" if c.why else c.kind) == kind]
+        if columns:
+            lines.append(_entry(kind, list(map(_described, columns[:MOST_NAMES])), len(columns)))
+    return "\n".join(lines)
+
+
+def _described(column: Column) -> str:
+    style = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}.get(column.style or "")
+    notes = [column.why, column.unit, style, len(column.categories)]
+    note = ", ".join(str(note) for note in notes if note)
+    return f"{column.name} ({note})" if note else column.name
+
+
+def _entry(label: str, items: list[str], n_items: int) -> str:
+    items = [
+        *map(printable, items),
+        *[f"and {n_items - len(items):,} more"] * (n_items > len(items)),
+    ]
+    lines = [f"  {label:<9} {items[0]}"]
+    for item in items[1:]:
+        if len(lines[-1]) + len(item) + 3 > WIDTH:
+            lines[-1:] = [lines[-1] + ",", " " * 12 + item]
+        else:
+            lines[-1] += ", " + item
+    return "\n".join(lines)
+
+
+def _rests_on(model: "Model") -> str:
+    top = list(model.importances.items())[:8]
+    if not top:
+        return "The model uses no column: none helped to tell the classes apart."
+    rows = [[printable(name), f"{share:.0%}"] for name, share in top]
+    lines = ["Columns that the model rests on most", _table(rows)]
+    if top[0][1] > 0.9 and (model.accuracy or 0) > 0.98:
+        lines.append(
+            f"  {rows[0][0]} all but gives the answer away. If it is not known before "
+            f"{printable(model.target)} is, --ignore it."
+        )
+    return "\n".join(lines)
+
+
+def scores_text(scores: Scores) -> str:
+    low, high = scores.interval
+    lines = [
+        f"Accuracy {scores.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"by {printable(scores.method)}",
+        f"Baseline {scores.baseline:.1%}, by always naming the commonest class"
+        + ("; the model is not clearly better" if low <= scores.baseline else ""),
+        "",
+    ]
+    by_class = list(scores.by_class.items())
+    if len(by_class) > MOST_CLASSES:
+        by_class = sorted(by_class, key=lambda item: -item[1].cases)[:MOST_CLASSES]
+    rows = [["class", "cases", "precision", "recall"]]
+    for label, (cases, *shares) in by_class:
+        rows.append(
+            [printable(label), amount(cases), *("-" if s is None else f"{s:.1%}" for s in shares)]
+        )
+    lines.append(_table(rows))
+    if len(by_class) < len(scores.classes):
+        lines.append(
+            f"  and {plural(len(scores.classes) - len(by_class), 'smaller class', 'smaller classes')}"
+        )
+    return "\n".join([*lines, "", _confusion(scores)])
+
+
+def _confusion(scores: Scores) -> str:
+    names = [*map(printable, scores.classes), "(new class)"]
+    if len(scores.classes) > MOST_IN_MATRIX:
+        wrong = np.flatnonzero(scores.cells[:, 0] != scores.cells[:, 1])
+        worst = wrong[np.argsort(-scores.cases[wrong], kind="stable")[:10]]
+        rows = [[*(names[k] for k in scores.cells[i]), amount(scores.cases[i])] for i in worst]
+        return "Commonest confusions (--json has the whole matrix)\n" + _table(
+            [["actual", "predicted", "cases"], *rows]
+        )
+    heads = names[:-1]
+    if sum(len(name) + 2 for name in heads) + max(map(len, heads)) > WIDTH:
+        heads = [f"({chr(ord('a') + k)})" for k in range(len(heads))]
+        names[:-1] = [f"{head} {name}" for head, name in zip(heads, names, strict=False)]
+    rows = [[name, *map(amount, row)] for name, row in zip(names, scores.confusion, strict=False)]
+    return "Confusion matrix\n" + _table([["actual \\ predicted", *heads], *rows])
+
+
+def _columns_wide(text: str) -> int:
+    return sum(
+        1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text
+    )
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, the rest to the right."""
+    widths = [max(map(_columns_wide, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for first, *rest in rows:
+        cells = [
+            " " * (w - _columns_wide(cell)) + cell for cell, w in zip(rest, widths[1:], strict=True)
+        ]
+        lines.append("  ".join(["", first + " " * (widths[0] - _columns_wide(first)), *cells]))
+    return "\n".join(lines)

@@ -1,0 +1,107 @@
+"""The column to predict."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from induce.core.arrays import Ints
+from induce.core.classifier import MOST_CLASSES
+from induce.core.errors import InputError, listing, plural, shown, warn
+from induce.core.features import Category
+from induce.formats.columns import Column, ColumnReader
+from induce.formats.table import Table
+
+MISSING, NEW = -2, -1
+FEW_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Target:
+    column: Column  # its categories are the classes, as text
+    classes: tuple[Category, ...]  # the same, as numbers or Booleans if they all are
+
+    def labels(self, table: Table, name: str) -> Ints:
+        """Each row's class in a new table, or MISSING, or NEW."""
+        codes = ColumnReader(table).codes_as(name, self.column)
+        return np.nan_to_num(codes, nan=MISSING).astype(np.int32)
+
+
+def read_target(table: Table, name: str, insist: bool) -> tuple[Target, Ints]:
+    """The target, and each row's class or MISSING. With `insist`, numbers are always classes."""
+    cells = table.cells(name)
+    if (n_values := cells.n_unique()) > MOST_CLASSES:
+        raise _not_classes(table, name, n_values)
+    column, values = ColumnReader(table).decide(name, "category")
+    if column.kind != "category" or values.null_count() == len(values):
+        raise table.error("the target has no values.", name)
+    codes = values.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+    present = np.unique(codes[codes >= 0]).tolist()
+    texts = [column.categories[i] for i in present]
+    classes = _typed_classes(texts, cells.dtype)
+    if not insist:
+        _check_classes(table, name, classes, len(values) - values.null_count())
+    if len(set(classes)) < 2:
+        raise table.error(
+            f"every row has the class {shown(texts[0])}; at least two are needed.", name
+        )
+    ordered = list(dict.fromkeys(classes)) if isinstance(classes[0], str) else sorted(set(classes))
+    place = {label: k for k, label in enumerate(ordered)}
+    renumbered = {i: place[label] for i, label in zip(present, classes, strict=True)}
+    names = [label if isinstance(label, str) else str(label).lower() for label in ordered]
+    spellings = {text: i if i is None else renumbered[i] for text, i in column.spellings}
+    spellings |= {t: place[c] for t, c in zip(texts, classes, strict=True) if t != names[place[c]]}
+    column = replace(column, categories=tuple(names), spellings=tuple(spellings.items()))
+    lookup = [renumbered.get(i, MISSING) for i in range(max(present) + 1)]
+    return Target(column, tuple(ordered)), np.array([*lookup, MISSING], np.int32).take(codes)
+
+
+def _typed_classes(texts: list[str], dtype: pl.DataType) -> list[Category]:
+    if dtype == pl.Boolean:
+        return [text == "true" for text in texts]
+    series = pl.Series(texts)
+    numbers = series.cast(pl.Float64, strict=False)
+    inexact = series.str.contains("^0[0-9]").any() or not (numbers.abs() < 2**53).all()
+    if dtype == pl.Enum or numbers.has_nulls() or inexact:
+        return (
+            series.cast(pl.Int64).to_list()
+            if dtype.is_integer() and not numbers.abs().max() >= 2**63
+            else list(texts)
+        )  # type: ignore[operator]
+    return (numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers).to_list()
+
+
+def _check_classes(table: Table, name: str, classes: list[Category], n_rows: int) -> None:
+    n = len(classes)
+    figures = pl.Series([str(label) for label in classes]).str.contains(
+        r"^\W?[0-9][0-9.,' e+-]*\W?$"
+    )
+    if 2 * figures.sum() > n and table.cells(name).dtype != pl.Enum:
+        fractions = any(isinstance(label, float) for label in classes)
+        if (
+            n > FEW_CLASSES
+            and (fractions or n > 2 * math.sqrt(n_rows))
+            or fractions
+            and n > max(2, n_rows / 2)
+        ):
+            raise _not_classes(table, name, n)
+        if n > FEW_CLASSES:
+            warn(f"{table.place(name)}: each of its {n} numbers is taken as a class of its own.")
+    if n > FEW_CLASSES and 2 * n > n_rows:
+        raise _not_classes(table, name, n)
+
+
+def _not_classes(table: Table, name: str, n_values: int) -> InputError:
+    examples = listing(table.cells(name).drop_nulls().head(1000).unique(maintain_order=True), 3)
+    cure = (
+        f"; or, if these are classes, add --type {name}=category"
+        if n_values <= MOST_CLASSES
+        else ""
+    )
+    return table.error(
+        f"the target looks continuous: it has {n_values:,} different values ({examples}) in "
+        f"{plural(table.n_rows, 'row')}, and a classifier needs a few classes that recur. "
+        f"Put the values into ranges{cure}.",
+        name,
+    )

@@ -1,0 +1,70 @@
+"""Cross-validation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from induce.core.blocks import Executor, Threads
+from induce.core.classifier import Examples
+from induce.core.errors import plural, shown, warn
+from induce.core.steps import Steps
+from induce.workflows.folds import Folds, make_folds
+from induce.workflows.learners import Fit
+from induce.workflows.preparation import Prepared
+from induce.workflows.scores import Scores, Trial
+
+MANY_ROWS = 100_000  # above this, 5 folds say as much as 10
+
+
+@dataclass(frozen=True)
+class _FoldTask:
+    fit: Fit
+    examples: Examples
+    folds: Folds
+    steps: Steps
+
+    def __call__(self, k: int) -> Trial | None:
+        """None if the fold has nothing to train on, or was cut short."""
+        e, (train, test) = self.examples, self.folds.fold(k)
+        fraction = k / (self.folds.fold_of.max() + 1)
+        if not len(train) or self.steps.report("cross-validating", fraction):
+            return None
+        steps = Steps(lambda _: self.steps.report("cross-validating", fraction))
+        hypothesis, _ = self.fit(train, steps, Threads(1))
+        if steps.stopped:
+            return None
+        commonest = np.bincount(e.y[train], e.weights[train]).argmax()
+        predicted = hypothesis.predict(e.X, Threads(1))[test]
+        groups = None if self.folds.groups is None else self.folds.groups[self.folds.fold_of == k]
+        return Trial(e.y[test], predicted, np.full(len(test), commonest), e.weights[test], groups)
+
+
+def cross_validate(
+    fit: Fit, data: Prepared, n_folds: int | None, seed: int, steps: Steps, executor: Executor
+) -> Scores | None:
+    e = data.examples
+    rows = np.flatnonzero(e.weights).astype(np.int32)
+    n_folds = min(n_folds or (10 if len(rows) <= MANY_ROWS else 5), len(rows))
+    (group, groups), (time, times) = data.group or (None, None), data.time or (None, None)
+    folds = make_folds(rows, e.y, groups, times, n_folds, seed)
+    results = executor.map(_FoldTask(fit, e, folds, steps), folds.tested)
+    if not (trials := [trial for trial in results if trial is not None]):
+        cause = f"{steps.stopped} came first" if steps.stopped else "no fold has rows to train on"
+        if not steps.stopped and group and time:
+            cause += ", since each group occurs in every period. Use --group or --time alone"
+        elif not steps.stopped:
+            cause += f", since {shown(group or time)} has too few values"
+        warn(f"The accuracy could not be estimated: {cause}.")
+        return None
+    method = f"{len(results)}-fold cross-validation"
+    if time:
+        method = f"{plural(len(results), 'period')} of {time}, each predicted from those before"
+    if group:
+        method += f", with no {group} in both training and test"
+    if len(trials) < len(results):
+        cause = f"stopped by {steps.stopped}" if steps.stopped else "the rest had no training rows"
+        method += f" ({len(trials)} done; {cause})"
+    joined = (
+        None if parts[0] is None else np.concatenate(parts) for parts in zip(*trials, strict=True)
+    )
+    return Scores.of(Trial._make(joined), data.target.classes, method)
