@@ -9,9 +9,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-Records = NDArray[np.void]
+Records = NDArray[Any]
 
 Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def record(**fields: type) -> np.dtype[Any]:
+    """A dtype whose fields are attributes, compiled or not."""
+    return np.dtype((np.record, list(fields.items())), align=True)
 
 
 def with_room(array: Array, length: int) -> Array:

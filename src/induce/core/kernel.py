@@ -19,6 +19,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
 from induce.core.files import replacing
@@ -41,7 +43,7 @@ def kernel(function: F) -> F:
     """Compile `function` when it is first called, and keep the result on disk."""
     if numba.config.DISABLE_JIT:
         return function
-    compiled = _Dispatcher(function, targetoptions=dict(_OPTIONS))
+    compiled = _Dispatcher(function, targetoptions=dict(_OPTIONS), pipeline_class=_Compiler)
     with suppress(RuntimeError):  # no folder can be written: each process compiles for itself
         compiled._cache = _Cache(function)
     return cast(F, compiled)
@@ -52,13 +54,33 @@ def inner(function: F) -> F:
     if numba.config.DISABLE_JIT:
         return function
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(F, _Inner(function, targetoptions=options))
+    return cast(F, _Inner(function, targetoptions=options, pipeline_class=_Compiler))
+
+
+class _Library(JITCodeLibrary):
+    """Optimised once. Numba's two earlier rounds serve to remove reference counts."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class _Dispatcher(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        # Numba would compile another copy for each constant that a caller passes.
-        return super().get_call_template([numba.types.unliteral(a) for a in args], kws)
+        # Numba would compile another copy for each constant and each width of integer.
+        types = numba.types
+        plain = [types.int64 if isinstance(a, types.Integer) else types.unliteral(a) for a in args]
+        return super().get_call_template(plain, kws)
 
 
 class _Inner(_Dispatcher):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from induce.core.arrays import Floats, Ints, Longs, Records
+from induce.core.arrays import Floats, Ints, Longs, Records, record
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix, value
 from induce.trees.columns import DROPPED, one_value, runs_at
@@ -20,7 +20,7 @@ NEAR, FAR, UNKNOWN = range(3)
 Sides = NDArray[np.int8]
 
 # One side of a division. `node` is the divided node itself while several categories remain.
-PART = np.dtype([("side", "i8"), ("node", "i8"), ("share", "f8")])
+PART = record(side=int, node=int, share=float)
 
 
 class Training(NamedTuple):
@@ -69,13 +69,13 @@ def divide(
         whole_far = cut == len(run) or (not has_common and one_value(run[cut:]))
     else:
         below, above = (near, far) if near < far else (far, near)
-        nodes[node]["threshold"] = _threshold(data, column, below, above)
+        nodes[node].threshold = _threshold(data, column, below, above)
     for side in range(2):
         part = parts[side if 2 * cut <= n - len(unknown) else 1 - side]
-        part["side"], part["node"], part["share"] = side, node, 1 - share if side else share
+        part.side, part.node, part.share = side, node, 1 - share if side else share
         if whole_far if side else whole_near:
             add_node(nodes, n_nodes, node, far if side else near)
-            part["node"] = n_nodes
+            part.node = n_nodes
             n_nodes += 1
     return n_nodes
 

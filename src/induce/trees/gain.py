@@ -8,11 +8,11 @@ weights are then exact, whatever their order. Information is in bits times cases
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints, Longs, Records
+from induce.core.arrays import Flags, Floats, Ints, Longs, Records, record
 from induce.core.kernel import inner, kernel, unsigned
 from induce.trees.columns import runs_at
 
@@ -25,13 +25,20 @@ LONG_RUN = 64  # from here on, a run is first swept in strides
 _WHOLE = np.arange(1 << 13)
 _N_LOG_N = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
 
-TEST = np.dtype([("column", "i8"), ("cut", "i8"), ("gain", "f8"), ("ratio", "f8")])
+TEST = record(column=int, cut=int, gain=float, ratio=float)
 # The state of a sweep after a stride.
-MARK = np.dtype([("at", "i8"), ("passed", "i8"), ("near", "i8"), ("info", "f8")])
+MARK = record(at=int, passed=int, near=int, info=float)
 # The search for one column's threshold.
-SEARCH = np.dtype(
-    [(name, "i8") for name in ("known", "least", "most", "n_cuts", "cut", "near")]
-    + [(name, "f8") for name in ("prior", "info", "noise")]
+SEARCH = record(
+    known=int,  # the weight of the cases whose value is known
+    prior=float,  # their information before the cut
+    least=int,  # a cut must leave from `least` to `most` on the near side
+    most=int,
+    n_cuts=int,  # that do
+    cut=int,  # the best so far, with its near weight and its information
+    near=int,
+    info=float,
+    noise=float,  # of rounding
 )
 
 
@@ -123,8 +130,8 @@ def find_tests(
             # The unknown cases count as one more branch.
             split_info = n_log_n(c.scale, total) - branches - n_log_n(c.scale, total - known)
             test = tests[n_tests]
-            test["column"], test["cut"] = column, cut
-            test["gain"], test["ratio"] = gain / (total * c.scale.unit), gain / split_info
+            test.column, test.cut = column, cut
+            test.gain, test.ratio = gain / (total * c.scale.unit), gain / split_info
             n_tests += 1
     return n_tests
 
@@ -134,13 +141,13 @@ def best_test(c: Criterion, tests: Records) -> int:
     """The index of the test to use, or -1."""
     gains, counted = 0.0, 0
     for i in range(len(tests)):
-        if c.in_average[tests[i]["column"]]:
-            gains += tests[i]["gain"]
+        if c.in_average[tests[i].column]:
+            gains += tests[i].gain
             counted += 1
     best, best_ratio = -1, 0.0
     for i in range(len(tests) if counted else 0):
-        if tests[i]["gain"] >= gains / counted - 1e-3 and tests[i]["ratio"] > best_ratio + SMALL:
-            best, best_ratio = i, tests[i]["ratio"]
+        if tests[i].gain >= gains / counted - 1e-3 and tests[i].ratio > best_ratio + SMALL:
+            best, best_ratio = i, tests[i].ratio
     return best
 
 
@@ -227,20 +234,20 @@ def _threshold_test(
     min_side = 0.1 * known * c.scale.unit / c.n_classes
     min_side = c.min_cases if min_side <= c.min_cases else 25.0 if min_side > 25 else min_side
     s = t.search[0]
-    s["known"], s["prior"], s["info"], s["n_cuts"], s["cut"] = known, prior, prior, 0, 0
-    s["noise"] = 1e-13 * abs(n_log_n(c.scale, known))
-    s["least"] = int((min_side - SMALL) / c.scale.unit) + 1
+    s.known, s.prior, s.info, s.n_cuts, s.cut = known, prior, prior, 0, 0
+    s.noise = 1e-13 * abs(n_log_n(c.scale, known))
+    s.least = int((min_side - SMALL) / c.scale.unit) + 1
     beyond = 0
     for side in range(2):
         run = high if side else low
         if len(run):
             # If no case has the commonest value, the two runs end at the same cut. Count it once.
-            s["most"] = known - (s["least"] if s["least"] > beyond else beyond + 1)
+            s.most = known - (s.least if s.least > beyond else beyond + 1)
             beyond = _search_run(c.scale, run, side == 1, cases, n_classes, t)
-    if s["cut"] == 0:
+    if s.cut == 0:
         return 0, -1.0, 0.0
-    branches = n_log_n(c.scale, s["near"]) + n_log_n(c.scale, known - s["near"])
-    return s["cut"], prior - s["info"] - math.log2(s["n_cuts"]), branches
+    branches = n_log_n(c.scale, s.near) + n_log_n(c.scale, known - s.near)
+    return s.cut, prior - s.info - math.log2(s.n_cuts), branches
 
 
 @inner
@@ -268,19 +275,19 @@ def _search_run(
         m = _next_promising(scale, m + 1, n_marks, n_classes, t)
         if m >= n_marks:
             return weight
-        at, near, end = t.marks[m - 1]["at"], t.marks[m - 1]["near"], t.marks[m]["at"]
+        at, near, end = t.marks[m - 1].at, t.marks[m - 1].near, t.marks[m].at
         for k in range(n_classes):
             t.near[k] = t.marked_near[(m - 1) * n_classes + k]
             t.terms[k] = t.marked_terms[(m - 1) * n_classes + k]
-        s["n_cuts"] -= _cuts_counted(s, near, t.marks[m]["near"], t.marks[m]["passed"])
+        s.n_cuts -= _cuts_counted(s, near, t.marks[m].near, t.marks[m].passed)
 
 
 @inner
-def _cuts_counted(s: np.void, before: int, near: int, passed: int) -> int:
+def _cuts_counted(s: Any, before: int, near: int, passed: int) -> int:
     """How many of a stride's cuts are sure to leave enough cases on both sides."""
-    if not s["least"] <= near <= s["most"]:
+    if not s.least <= near <= s.most:
         return 0
-    return 1 + passed if before >= s["least"] else 1
+    return 1 + passed if before >= s.least else 1
 
 
 @inner
@@ -297,14 +304,14 @@ def _sweep(
 ) -> tuple[int, int]:
     """Try the cut after each stride from `at` on. Returns the near weight and the marks left."""
     s = t.search[0]
-    terms, info = 0.0, s["prior"]
+    terms, info = 0.0, s.prior
     for k in range(n_classes):
         terms += t.terms[k]
     n_marks = passed = 0
     while True:
         if stride > 1:
             mark = t.marks[n_marks]
-            mark["at"], mark["passed"], mark["near"], mark["info"] = at, passed, near, info
+            mark.at, mark.passed, mark.near, mark.info = at, passed, near, info
             for k in range(n_classes):
                 t.marked_near[unsigned(n_marks * n_classes + k)] = t.near[k]
                 t.marked_terms[unsigned(n_marks * n_classes + k)] = t.terms[k]
@@ -320,13 +327,13 @@ def _sweep(
             terms += term - t.terms[k]
             t.terms[k] = term
         counted = _cuts_counted(s, near, near + weight, passed)
-        s["n_cuts"] += counted
+        s.n_cuts += counted
         near += weight
-        info = n_log_n(scale, near) + n_log_n(scale, s["known"] - near) - terms
-        if counted and info <= s["info"] + s["noise"]:
+        info = n_log_n(scale, near) + n_log_n(scale, s.known - near) - terms
+        if counted and info <= s.info + s.noise:
             cut = FROM_TOP - at if from_top else at
-            if info < s["info"] - s["noise"] or cut < s["cut"]:  # of equal cuts, the lowest
-                s["info"], s["cut"], s["near"] = info, cut, near
+            if info < s.info - s.noise or cut < s.cut:  # of equal cuts, the lowest
+                s.info, s.cut, s.near = info, cut, near
 
 
 @inner
@@ -339,21 +346,21 @@ def _next_promising(scale: Scale, m: int, n_marks: int, n_classes: int, t: Talli
     s = t.search[0]
     if m >= n_marks:
         return m
-    to_beat = s["prior"] - math.log2(s["n_cuts"] if s["n_cuts"] > 1 else 1)
-    to_beat = (s["info"] if s["info"] < to_beat else to_beat) + 4 * s["noise"]
+    to_beat = s.prior - math.log2(s.n_cuts if s.n_cuts > 1 else 1)
+    to_beat = (s.info if s.info < to_beat else to_beat) + 4 * s.noise
     while m < n_marks:
         before, after = t.marks[m - 1], t.marks[m]
-        if after["passed"] and after["near"] >= s["least"] and before["near"] <= s["most"]:
-            if before["near"] < s["least"] or after["near"] > s["most"]:
+        if after.passed and after.near >= s.least and before.near <= s.most:
+            if before.near < s.least or after.near > s.most:
                 return m
-            moved = float(after["near"] - before["near"])
-            rise = after["info"] - before["info"]
+            moved = float(after.near - before.near)
+            rise = after.info - before.info
             now, then = m * n_classes, (m - 1) * n_classes
             for k in range(n_classes):
                 rise += t.marked_terms[unsigned(now + k)] - t.marked_terms[unsigned(then + k)]
             slope = rise / moved
-            curvature = 1 / before["near"] + 1 / (s["known"] - after["near"])
-            bound = before["info"] - moved * moved * curvature * scale.unit / (8 * math.log(2))
+            curvature = 1 / before.near + 1 / (s.known - after.near)
+            bound = before.info - moved * moved * curvature * scale.unit / (8 * math.log(2))
             for k in range(n_classes):
                 i, j = unsigned(now + k), unsigned(then + k)
                 change = slope * (t.marked_near[i] - t.marked_near[j])

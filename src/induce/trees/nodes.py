@@ -5,37 +5,34 @@ from typing import Self
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints, Longs, Records
+from induce.core.arrays import Floats, Ints, Longs, Records, record
 from induce.core.kernel import inner, kernel
 from induce.trees.tree import LEAF, Tree
 
 NONE = -1
 
-NODE = np.dtype(
-    [
-        ("key", "f8"),  # a value that leads here from the parent's test
-        ("threshold", "f8"),
-        ("weight", "f8"),
-        ("estimate", "f8"),  # pessimistic errors of the subtree
-        ("grown_errors", "f8"),  # training errors of the subtree as grown; NaN until known
-        ("parent", "i4"),  # the truth, from which `link` derives the next two
-        ("child", "i4"),
-        ("sibling", "i4"),
-        ("column", "i4"),
-        ("start", "i4"),  # of the node's cases, while pruning
-        ("n_cases", "i4"),
-        ("fractional", "i4"),  # the subtree tests a column that has unknown values
-    ],
-    align=True,
+NODE = record(
+    key=float,  # a value that leads here from the parent's test
+    threshold=float,
+    weight=float,
+    estimate=float,  # pessimistic errors of the subtree
+    grown_errors=float,  # training errors of the subtree as grown; NaN until known
+    parent=np.int32,  # the truth, from which `link` derives the next two
+    child=np.int32,
+    sibling=np.int32,
+    column=np.int32,
+    start=np.int32,  # of the node's cases, while pruning
+    n_cases=np.int32,
+    fractional=bool,  # the subtree tests a column that has unknown values
 )
 
 
 @inner
 def add_node(nodes: Records, at: int, parent: int, key: float) -> None:
     node = nodes[at]
-    node["key"], node["parent"], node["column"], node["n_cases"] = key, parent, LEAF, 0
-    node["threshold"] = node["grown_errors"] = np.nan
-    node["child"] = node["sibling"] = NONE
+    node.key, node.parent, node.column, node.n_cases = key, parent, LEAF, 0
+    node.threshold = node.grown_errors = np.nan
+    node.child = node.sibling = NONE
 
 
 def new_root(room: int) -> Records:
@@ -52,12 +49,12 @@ def link(nodes: Records) -> None:
 @kernel
 def _link(nodes: Records, by_key: Longs) -> None:
     for i in range(len(nodes)):
-        nodes[i]["child"] = NONE
+        nodes[i].child = NONE
     for i in range(len(nodes) - 1, -1, -1):
         node = nodes[by_key[i]]
-        if node["parent"] != NONE:
-            node["sibling"] = nodes[node["parent"]]["child"]
-            nodes[node["parent"]]["child"] = by_key[i]
+        if node.parent != NONE:
+            node.sibling = nodes[node.parent].child
+            nodes[node.parent].child = by_key[i]
 
 
 @kernel
@@ -65,11 +62,11 @@ def _breadth_first(nodes: Records, order: Ints) -> int:
     """List the nodes that the root reaches, and point their `parent` into that list."""
     order[0], at, n = 0, 0, 1
     while at < n:
-        child = nodes[order[at]]["child"]
+        child = nodes[order[at]].child
         while child != NONE:
-            order[n], nodes[child]["parent"] = child, at
+            order[n], nodes[child].parent = child, at
             n += 1
-            child = nodes[child]["sibling"]
+            child = nodes[child].sibling
         at += 1
     return n
 

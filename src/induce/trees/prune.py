@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints, Records, with_room
+from induce.core.arrays import Flags, Floats, Ints, Records, record, with_room
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix
 from induce.trees.columns import SortedColumns
@@ -45,19 +45,14 @@ FAVOUR = 0.1 + SMALL  # the smaller tree wins unless it is worse by more than th
 WORK_PER_STEP = 1 << 22
 
 # The last `n_unknown` of the cases lo..hi take part with `share` of their weight.
-ACTION = np.dtype(
-    [(name, "i4") for name in ("kind", "node", "lo", "hi", "n_unknown")] + [("share", "f8")],
-    align=True,
-)
-PROGRESS = np.dtype(
-    [
-        ("top", "i8"),
-        ("n_nodes", "i8"),
-        ("branch", "i8"),  # the one on trial
-        ("adding", "i8"),  # its leaves keep their own cases, and only the others are sent down
-        ("trial", "f8"),  # its estimate so far
-        ("limit", "f8"),  # past this, it has lost
-    ]
+ACTION = record(kind=int, node=int, lo=int, hi=int, n_unknown=int, share=float)
+PROGRESS = record(
+    top=int,
+    n_nodes=int,
+    branch=int,  # the one on trial
+    adding=bool,  # its leaves keep their own cases, and only the others are sent down
+    trial=float,  # its estimate so far
+    limit=float,  # past this, it has lost
 )
 
 
@@ -133,34 +128,34 @@ class Pruner:
 def _run(p: Problem, w: Walk, extent: int, below: bool) -> tuple[int, int]:
     """Act until nothing is left, a step's work is done, or an array may be too short."""
     s, most, work = w.progress[0], len(w.branch_of), 0
-    while s["top"] and work < WORK_PER_STEP:
-        if s["top"] + 2 * most + 2 > len(w.actions) or s["n_nodes"] + most > len(w.nodes):
+    while s.top and work < WORK_PER_STEP:
+        if s.top + 2 * most + 2 > len(w.actions) or s.n_nodes + most > len(w.nodes):
             break
-        s["top"] -= 1
-        a = w.actions[s["top"]]
-        kind, node, lo, hi, n_unknown = a["kind"], a["node"], a["lo"], a["hi"], a["n_unknown"]
+        s.top -= 1
+        a = w.actions[s.top]
+        kind, node, lo, hi, n_unknown = a.kind, a.node, a.lo, a.hi, a.n_unknown
         work += hi - lo + len(w.tally)
         if kind == RESTORE:
-            partition(p.X, w.cases, lo, hi, w.nodes[node]["column"], np.nan)
-            rescale(w.cases.weights[lo : lo + n_unknown], 1 / a["share"])
+            partition(p.X, w.cases, lo, hi, w.nodes[node].column, np.nan)
+            rescale(w.cases.weights[lo : lo + n_unknown], 1 / a.share)
         elif kind == WEIGH:
             if node or not below:
                 _weigh(p, w, node, lo, hi, extent)
         elif kind == DECIDE:
             _decide(p, w, node, lo, hi)
         else:
-            rescale(w.cases.weights[hi - n_unknown : hi], a["share"])
+            rescale(w.cases.weights[hi - n_unknown : hi], a.share)
             if _visit(p, w, node, lo, hi) if kind == VISIT else _try(p, w, node, lo, hi):
                 _send_down(p, w, kind, node, lo, hi)
-    return s["top"], s["n_nodes"]
+    return s.top, s.n_nodes
 
 
 @inner
 def _push(w: Walk, kind: int, node: int, lo: int, hi: int, n_unknown: int, share: float) -> None:
-    a = w.actions[w.progress[0]["top"]]
-    a["kind"], a["node"], a["lo"], a["hi"] = kind, node, lo, hi
-    a["n_unknown"], a["share"] = n_unknown, share
-    w.progress[0]["top"] += 1
+    a = w.actions[w.progress[0].top]
+    a.kind, a.node, a.lo, a.hi = kind, node, lo, hi
+    a.n_unknown, a.share = n_unknown, share
+    w.progress[0].top += 1
 
 
 @inner
@@ -184,16 +179,16 @@ def _visit(p: Problem, w: Walk, at: int, lo: int, hi: int) -> bool:
         w.tally[k] = 0.0
     _tally(p.y, w.cases, lo, hi, w.tally)
     weight, errors = weight_and_errors(w.tally)
-    unchanged = node["n_cases"] == hi - lo
+    unchanged = node.n_cases == hi - lo
     for k in range(len(counts)):
         unchanged = unchanged and abs(counts[k] - w.tally[k]) <= 1e-10 * weight
         counts[k] = w.tally[k]
-    node["start"], node["n_cases"], node["weight"] = lo, hi - lo, weight
-    if node["child"] == NONE:
-        node["estimate"] = pessimistic_errors(p.confidence, weight, errors)
-        node["fractional"] = False
-        if node["grown_errors"] != node["grown_errors"]:
-            node["grown_errors"] = errors
+    node.start, node.n_cases, node.weight = lo, hi - lo, weight
+    if node.child == NONE:
+        node.estimate = pessimistic_errors(p.confidence, weight, errors)
+        node.fractional = False
+        if node.grown_errors != node.grown_errors:
+            node.grown_errors = errors
         return False
     if not unchanged:
         _push(w, WEIGH, at, lo, hi, 0, 1.0)
@@ -204,15 +199,15 @@ def _visit(p: Problem, w: Walk, at: int, lo: int, hi: int) -> bool:
 def _try(p: Problem, w: Walk, at: int, lo: int, hi: int) -> bool:
     """Add a leaf's estimate to the trial. Returns whether the cases need to go further."""
     s = w.progress[0]
-    if s["trial"] > s["limit"]:  # more cases never lower an estimate
+    if s.trial > s.limit:  # more cases never lower an estimate
         return False
-    if at != NONE and w.nodes[at]["child"] != NONE:
+    if at != NONE and w.nodes[at].child != NONE:
         return True
-    adding = s["adding"] != 0 and at != NONE
+    adding = s.adding and at != NONE
     for k in range(len(w.tally)):
         w.tally[k] = w.counts[at, k] if adding else 0.0
     _tally(p.y, w.cases, lo, hi, w.tally)
-    s["trial"] += _as_leaf(p.confidence, w.tally) - (w.nodes[at]["estimate"] if adding else 0.0)
+    s.trial += _as_leaf(p.confidence, w.tally) - (w.nodes[at].estimate if adding else 0.0)
     return False
 
 
@@ -223,7 +218,7 @@ def _send_down(p: Problem, w: Walk, kind: int, at: int, lo: int, hi: int) -> Non
     The last branch goes first, with the unknown cases; RESTORE hands them to the one before.
     """
     node, g, s = w.nodes[at], w.groups, w.progress[0]
-    column, known_end, known = node["column"], hi, 0.0
+    column, known_end, known = node.column, hi, 0.0
     if p.has_unknown[column]:
         known_end = partition(p.X, w.cases, lo, hi, column, np.inf)
     n_unknown = hi - known_end
@@ -234,17 +229,17 @@ def _send_down(p: Problem, w: Walk, kind: int, at: int, lo: int, hi: int) -> Non
         n_groups = group_by_category(p.X, w.cases, lo, known_end, column, g)
     else:
         n_groups = 2
-        g.end[0] = partition(p.X, w.cases, lo, known_end, column, node["threshold"])
+        g.end[0] = partition(p.X, w.cases, lo, known_end, column, node.threshold)
         g.category[0], g.category[1], g.end[1] = 0, 1, known_end
     _index_branches(w, at, categorical, True)
     for group in range(n_groups):
         end, child = g.end[group], w.branch_of[g.category[group]] - 1
         if end > lo:
             if child == NONE and kind == VISIT:  # raising has brought a new category
-                child = s["n_nodes"]
-                s["n_nodes"] += 1
+                child = s.n_nodes
+                s.n_nodes += 1
                 add_node(w.nodes, child, at, float(g.category[group]))
-                w.nodes[child]["sibling"], node["child"] = node["child"], child
+                w.nodes[child].sibling, node.child = node.child, child
             share = 1.0
             if n_unknown:
                 share = total_weight(w.cases.weights[lo:end]) / known
@@ -256,75 +251,75 @@ def _send_down(p: Problem, w: Walk, kind: int, at: int, lo: int, hi: int) -> Non
 
 @inner
 def _index_branches(w: Walk, at: int, categorical: bool, fill: bool) -> None:
-    child = w.nodes[at]["child"]
+    child = w.nodes[at].child
     while child != NONE:
-        key = w.nodes[child]["key"]
-        outcome = int(key) if categorical else int(key > w.nodes[at]["threshold"])
+        key = w.nodes[child].key
+        outcome = int(key) if categorical else int(key > w.nodes[at].threshold)
         w.branch_of[outcome] = child + 1 if fill else 0
-        child = w.nodes[child]["sibling"]
+        child = w.nodes[child].sibling
 
 
 @inner
 def _weigh(p: Problem, w: Walk, at: int, lo: int, hi: int, extent: int) -> None:
     node, s = w.nodes[at], w.progress[0]
     estimate = grown_errors = 0.0
-    fractional = p.has_unknown[node["column"]]
-    child = largest = node["child"]
+    fractional = p.has_unknown[node.column]
+    child = largest = node.child
     while child != NONE:
         branch, best = w.nodes[child], w.nodes[largest]
-        estimate += branch["estimate"]
-        grown_errors += branch["grown_errors"]
-        fractional |= branch["fractional"] != 0
-        lead = branch["weight"] - best["weight"]
-        if lead > SMALL or (lead > -SMALL and branch["key"] > best["key"]):
+        estimate += branch.estimate
+        grown_errors += branch.grown_errors
+        fractional |= branch.fractional
+        lead = branch.weight - best.weight
+        if lead > SMALL or (lead > -SMALL and branch.key > best.key):
             largest = child
-        child = branch["sibling"]
+        child = branch.sibling
     branch = w.nodes[largest]
-    adding = not (p.has_unknown[node["column"]] or branch["fractional"] != 0)
-    node["estimate"], node["fractional"] = estimate, fractional
-    s["branch"], s["trial"], s["adding"] = largest, np.inf, adding
-    if node["grown_errors"] != node["grown_errors"]:
-        node["grown_errors"] = grown_errors
+    adding = not (p.has_unknown[node.column] or branch.fractional)
+    node.estimate, node.fractional = estimate, fractional
+    s.branch, s.trial, s.adding = largest, np.inf, adding
+    if node.grown_errors != node.grown_errors:
+        node.grown_errors = grown_errors
         _, errors = weight_and_errors(w.counts[at])
         if extent >= COLLAPSE and grown_errors >= errors - 1e-3:  # the test has not even helped
-            node["grown_errors"] = errors
+            node.grown_errors = errors
             _cut(p, w, at)
             return
     if extent >= REPLACE:
         _push(w, DECIDE, at, lo, hi, 0, 1.0)
-    if extent == RAISE and branch["child"] != NONE:
-        s["trial"], s["limit"] = 0.0, estimate + FAVOUR
+    if extent == RAISE and branch.child != NONE:
+        s.trial, s.limit = 0.0, estimate + FAVOUR
         if adding:
-            move_to_end(w.cases, branch["start"], branch["n_cases"], hi)
-            s["trial"] = branch["estimate"]
-        _push(w, TRY, largest, lo, hi - branch["n_cases"] if adding else hi, 0, 1.0)
+            move_to_end(w.cases, branch.start, branch.n_cases, hi)
+            s.trial = branch.estimate
+        _push(w, TRY, largest, lo, hi - branch.n_cases if adding else hi, 0, 1.0)
 
 
 @inner
 def _decide(p: Problem, w: Walk, at: int, lo: int, hi: int) -> None:
     node, s = w.nodes[at], w.progress[0]
     as_leaf = _as_leaf(p.confidence, w.counts[at])
-    if as_leaf < node["estimate"] + FAVOUR and as_leaf < s["trial"] + FAVOUR:
+    if as_leaf < node.estimate + FAVOUR and as_leaf < s.trial + FAVOUR:
         _cut(p, w, at)
-    elif s["trial"] < node["estimate"] + FAVOUR:
-        branch = w.nodes[s["branch"]]
-        _set_parent(w.nodes, node["child"], NONE)
-        _set_parent(w.nodes, branch["child"], at)
-        node["column"], node["threshold"] = branch["column"], branch["threshold"]
-        node["child"], node["n_cases"] = branch["child"], 0
+    elif s.trial < node.estimate + FAVOUR:
+        branch = w.nodes[s.branch]
+        _set_parent(w.nodes, node.child, NONE)
+        _set_parent(w.nodes, branch.child, at)
+        node.column, node.threshold = branch.column, branch.threshold
+        node.child, node.n_cases = branch.child, 0
         _push(w, VISIT, at, lo, hi, 0, 1.0)
 
 
 @inner
 def _cut(p: Problem, w: Walk, at: int) -> None:
     node = w.nodes[at]
-    _set_parent(w.nodes, node["child"], NONE)
-    node["child"], node["fractional"] = NONE, False
-    node["estimate"] = _as_leaf(p.confidence, w.counts[at])
+    _set_parent(w.nodes, node.child, NONE)
+    node.child, node.fractional = NONE, False
+    node.estimate = _as_leaf(p.confidence, w.counts[at])
 
 
 @inner
 def _set_parent(nodes: Records, child: int, parent: int) -> None:
     while child != NONE:
-        nodes[child]["parent"] = parent
-        child = nodes[child]["sibling"]
+        nodes[child].parent = parent
+        child = nodes[child].sibling

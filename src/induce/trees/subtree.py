@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Ints, Longs, Records, with_room
+from induce.core.arrays import Ints, Longs, Records, record, with_room
 from induce.core.kernel import kernel
 from induce.trees.columns import keep, place_of
 from induce.trees.divide import PART, Sides, Training, count_classes, divide, take_side
 from induce.trees.gain import TEST, Criterion, Tallies, best_test, find_tests, new_tallies
 from induce.trees.nodes import new_root
 
-FRAME = np.dtype(
-    [(name, "i8") for name in ("node", "depth", "cut", "first_case", "last_case", "start", "end")]
-)
+FRAME = record(node=int, depth=int, cut=int, first_case=int, last_case=int, start=int, end=int)
 
 
 @dataclass
@@ -104,15 +102,15 @@ def _grow(
     """Divide pending nodes until none is left, the budget is spent, or an array is too short."""
     while top and budget > 0 and top < len(s.frames) and n_nodes + 2 <= len(s.nodes):
         f = s.frames[top - 1]
-        node, depth, first_case, start = f["node"], f["depth"], f["first_case"], f["start"]
-        rows, cases = s.rows[first_case : f["last_case"]], s.cases[first_case : f["last_case"]]
-        stream = s.stream[start : f["end"]]
-        if f["last_case"] + len(rows) > len(s.rows) or f["end"] + len(stream) > len(s.stream):
+        node, depth, first_case, start = f.node, f.depth, f.first_case, f.start
+        rows, cases = s.rows[first_case : f.last_case], s.cases[first_case : f.last_case]
+        stream = s.stream[start : f.end]
+        if f.last_case + len(rows) > len(s.rows) or f.end + len(stream) > len(s.stream):
             break
         budget -= len(stream) + len(rows)
-        tested = stream[place_of(stream, s.nodes[node]["column"]) :]
+        tested = stream[place_of(stream, s.nodes[node].column) :]
         n_nodes = divide(
-            c, data, s.nodes, n_nodes, node, f["cut"], tested, rows, cases, w.sides, w.parts
+            c, data, s.nodes, n_nodes, node, f.cut, tested, rows, cases, w.sides, w.parts
         )
         smaller_pending = False
         for larger in range(2):
@@ -120,22 +118,22 @@ def _grow(
             lo = first_case if larger else first_case + len(rows)
             at = start if larger else start + len(stream)
             out = s.rows[lo:], s.cases[lo:], w.renumbering
-            n = take_side(part["side"], part["share"], w.sides, rows, cases, *out)
-            whole = part["node"] != node
+            n = take_side(part.side, part.share, w.sides, rows, cases, *out)
+            whole = part.node != node
             pending = not whole
             n_classes = count_classes(c, s.cases[lo : lo + n], w.by_class, w.new_label)
             if pending or (n_classes and depth + 1 < c.max_depth):
                 end = at + keep(stream, w.renumbering, n, c.fewest if whole else 1, s.stream[at:])
-                frame["node"], frame["depth"] = part["node"], depth + whole
-                frame["first_case"], frame["last_case"] = lo, lo + n
-                frame["start"], frame["end"] = at, end
+                frame.node, frame.depth = part.node, depth + whole
+                frame.first_case, frame.last_case = lo, lo + n
+                frame.start, frame.end = at, end
                 if whole:
                     here = s.stream[at:end], s.cases[lo : lo + n], w.by_class[:n_classes]
                     best = best_test(c, w.tests[: find_tests(c, *here, t, w.tests)])
                     pending = best >= 0
                     if pending:
-                        s.nodes[part["node"]]["column"] = w.tests[best]["column"]
-                        frame["cut"] = w.tests[best]["cut"]
+                        s.nodes[part.node].column = w.tests[best].column
+                        frame.cut = w.tests[best].cut
             if not larger:
                 smaller_pending = pending
             elif pending:
