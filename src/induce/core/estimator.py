@@ -94,7 +94,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
             self.features_
         ):
             validate_data(self, X, reset=False, skip_check_array=True)
-        if frames.is_numeric(X) and not self.hypothesis_.n_categories.any():
+        if not self.hypothesis_.n_categories.any() and frames.is_numeric(X):
             return as_matrix(_numbers(X))
         if is_sparse(X):
             raise InputError("This model has category columns, so it needs dense data.")

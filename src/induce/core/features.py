@@ -1,6 +1,7 @@
 """What a column of numbers stands for, in the user's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal, Self, get_args
 
 from induce.core.state import State, require
@@ -31,10 +32,18 @@ class Feature:
         """0 for a number."""
         return 0 if self.categories is None else max(1, len(self.categories))
 
+    @cached_property
+    def index(self) -> dict[Category, int]:
+        return {category: i for i, category in enumerate(self.categories or ())}
+
+    @cached_property
+    def category_types(self) -> set[bool]:
+        """True if some categories are text, False if some are not."""
+        return {isinstance(category, str) for category in self.categories or ()}
+
     def to_state(self) -> State:
-        return {name: held for name, held in vars(self).items() if held not in (None, ())} | (
-            {} if self.categories is None else {"categories": self.categories}
-        )
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: held for name, held in state.items() if held is not None}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -43,6 +52,7 @@ class Feature:
         require(isinstance(state["column"], str), "a column has no name")
         require(part in (None, *get_args(DatePart)), "unknown part of a date")
         require([isinstance(c, Category) for c in categories or ()], "a category is malformed")
+        require(len(set(categories or ())) == len(categories or ()), "a category is repeated")
         known = {None, *range(len(categories or ()))}
         require([isinstance(t, str) and i in known for t, i in spellings], "bad spelling")
         return cls(

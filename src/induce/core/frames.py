@@ -12,6 +12,7 @@ from induce.core.errors import InputError, shown
 from induce.core.features import Category, Feature
 
 UNSEEN = -1.0  # the index of a category that training never met
+FEW_ROWS = 100  # up to here, plain Python is quicker than a call of a frame library
 
 
 def _is_from(library: str, thing: Any, kind: str) -> bool:
@@ -51,9 +52,16 @@ def factorize(column: Any) -> tuple[Longs, list[Any], bool]:
         elif column.dtype in (pl.String, pl.Categorical):
             coded = column.cast(pl.Categorical(pl.Categories.random()))
             values, codes = coded.dtype.categories.to_series(), coded.to_physical()
+        elif column.dtype == pl.Boolean:
+            values, codes = pl.Series([False, True]), column
         else:
-            return factorize(np.array(column.to_list(), object))
-        return codes.cast(pl.Int64).fill_null(-1).to_numpy(), values.to_list(), declared
+            return factorize(np.fromiter(column.to_list(), object))
+        codes = codes.cast(pl.Int64)
+        return (
+            (codes.fill_null(-1) if codes.has_nulls() else codes).to_numpy(),
+            values.to_list(),
+            declared,
+        )
     if _is_from("pandas", column, "Series"):
         if column.dtype.name == "category":
             return column.array.codes.astype(np.int64), column.array.categories.tolist(), True
@@ -124,8 +132,8 @@ def numbers_of(column: Any) -> Any:
     return column.astype(np.float64)
 
 
-def _indices(codes: Longs, values: list[Any], categories: Sequence[Category]) -> Floats:
-    index = {category: i for i, category in enumerate(categories)}
+def _indices(codes: Longs, values: list[Any], feature: Feature) -> Floats:
+    index = feature.index
     return np.array([*(index.get(_plain(v), UNSEEN) for v in values), np.nan]).take(codes)
 
 
@@ -145,7 +153,7 @@ def encode(
             if not declared:
                 categories.sort(key=lambda category: (isinstance(category, str), category))
             feature = replace(feature, categories=tuple(categories))
-            encoded[:, j] = _indices(codes, values, categories)
+            encoded[:, j] = _indices(codes, values, feature)
         else:
             feature = replace(feature, part="date") if kind == "date" else feature
             encoded[:, j] = numbers_of(column)
@@ -155,31 +163,56 @@ def encode(
 
 def encode_as(X: Any, features: Sequence[Feature], wanted: Sequence[int]) -> Floats:
     """Encode new rows as `encode` did the old. Only the `wanted` columns are filled in."""
-    encoded = np.empty(X.shape, order="F")
+    encoded = np.zeros(X.shape, order="F")
+    few_rows, batch = len(encoded) <= FEW_ROWS, {}
     for j, column in zip(wanted, columns_of(X, wanted), strict=True):
         feature = features[j]
-        if feature.categories is not None:
+        if feature.categories is None:
+            try:
+                encoded[:, j] = numbers_of(column)
+            except ValueError:
+                raise _changed(feature, "dates" if feature.part else "numbers", "text") from None
+        elif not few_rows and feature.category_types == {True} and _is_polars_text(column):
+            batch[j] = _index_expression(column, feature)
+        else:
+            if few_rows and hasattr(column, "to_list"):
+                column = np.fromiter(column.to_list(), object)
             codes, values, _ = factorize(column)
             _check_alike(feature, values)
-            encoded[:, j] = _indices(codes, values, feature.categories)
-            continue
-        try:
-            encoded[:, j] = numbers_of(column)
-        except ValueError:
-            held = "dates" if feature.part else "numbers"
-            raise InputError(
-                f"Column {shown(feature.column)} held {held} in training, but now holds text."
-            ) from None
+            encoded[:, j] = _indices(codes, values, feature)
+    for j, column in zip(batch, X.select(batch.values()) if batch else (), strict=True):
+        encoded[:, j] = column.to_numpy()
     return encoded
+
+
+def _is_polars_text(column: Any) -> bool:
+    pl: Any = sys.modules.get("polars")
+    return _is_from("polars", column, "Series") and column.dtype in (
+        pl.String,
+        pl.Enum,
+        pl.Categorical,
+    )
+
+
+def _index_expression(column: Any, feature: Feature) -> Any:
+    """Polars runs the expressions of one query on every core."""
+    import polars as pl
+
+    cells, learned = pl.lit(column), pl.Enum(pl.Series(feature.categories))
+    if column.dtype == learned:
+        return cells.to_physical()
+    indices = cells.cast(pl.String).cast(learned, strict=False).to_physical().cast(pl.Float64)
+    return pl.when(cells.is_not_null()).then(indices.fill_null(UNSEEN)).alias(column.name)
 
 
 def _check_alike(feature: Feature, values: list[Any]) -> None:
     """1 is not "1": every row would pass for a new category."""
-    then, now = (
-        {isinstance(_plain(v), str) for v in vs} for vs in (feature.categories or (), values)
+    now = {isinstance(_plain(value), str) for value in values}
+    if now and feature.category_types and not now & feature.category_types:
+        raise _changed(feature, *(("numbers", "text") if True in now else ("text", "numbers")))
+
+
+def _changed(feature: Feature, held: str, holds: str) -> InputError:
+    return InputError(
+        f"Column {shown(feature.column)} held {held} in training, but now holds {holds}."
     )
-    if then and now and not then & now:
-        held, holds = ("text", "numbers") if True in then else ("numbers", "text")
-        raise InputError(
-            f"Column {shown(feature.column)} held {held} in training, but now holds {holds}."
-        )

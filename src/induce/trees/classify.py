@@ -1,19 +1,24 @@
 """Classifying with a tree. An unknown value sends a case down every branch, in fractions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from induce.core.arrays import Floats, Ints, Longs
+from induce.core.arrays import Floats, Ints, Longs, Records, record
 from induce.core.blocks import Executor, spans
 from induce.core.kernel import inner, kernel, unsigned
-from induce.core.matrix import Matrix, lower_bound, value
+from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, lower_bound, value
 from induce.trees.tree import LEAF, Tree
 
 MIXED = -1  # the case met an unknown value
 LANES = 128  # cases that descend together, so that their loads overlap
-ROWS_PER_BLOCK = 1 << 13
+ROWS_PER_BLOCK = 1 << 14
+CELLS_PER_BLOCK = 1 << 22
 NODES_PER_BLOCK = 1 << 24
+
+MOVE = record(threshold=float, column=np.uint32, jumps=np.uint32)
+Places = NDArray[np.uint32]
 
 
 class Tests(NamedTuple):
@@ -23,10 +28,44 @@ class Tests(NamedTuple):
     category: Ints
 
 
+class Automaton(NamedTuple):
+    """A tree of n nodes as a table of moves, so that a step of a case needs no branch.
+
+    State i is at test i; state n + i has ended at node i, and state 2n has met an unknown value.
+    A state's jumps are for: unknown, `<=`, `>`; or unknown, a new category, then each category.
+    Ended states jump to themselves, as does a test with too many categories for a table.
+    """
+
+    moves: Records
+    jumps: Places
+
+
+def _automaton(tree: Tree) -> Automaton:
+    n = len(tree.column)
+    state = np.arange(n) + n * (tree.column == LEAF)
+    categories = np.where(tree.column == LEAF, 0, tree.n_categories[tree.column])
+    tabled = (categories > 0) & (categories <= 32 + 8 * np.diff(tree.first_child))
+    numeric = ~np.isnan(tree.threshold) & (tree.column != LEAF) & (categories == 0)
+    sizes, otherwise = np.full(2 * n + 1, 3), np.arange(2 * n + 1)
+    sizes[:n][tabled] = 2 + categories[tabled]
+    otherwise[:n][tabled] += n
+    starts, jumps = np.cumsum(sizes) - sizes, np.repeat(otherwise.astype(np.uint32), sizes)
+    jumps[starts[:n]] = 2 * n
+    parent = tree.parent
+    child = np.arange(1, n)
+    offset = np.where(tabled[parent], 2 + tree.category[1:], 1 + child - tree.first_child[parent])
+    listed = (tabled | numeric)[parent]
+    jumps[(starts[parent] + offset)[listed]] = state[1:][listed]
+    moves = np.zeros(2 * n + 1, MOVE)
+    moves["threshold"][:n] = np.where(tabled, np.nan, np.nan_to_num(tree.threshold))
+    moves["column"][:n], moves["jumps"] = np.maximum(tree.column, 0), starts
+    return Automaton(moves, jumps)
+
+
 class TreeWalker:
     def __init__(self, tree: Tree) -> None:
         arrays = tree.column, tree.threshold, tree.first_child, tree.category
-        self.tests = Tests._make(np.array(array) for array in arrays)
+        self.tests, self.automaton = Tests._make(map(np.array, arrays)), _automaton(tree)
         self.weight = tree.counts.sum(axis=1)
         self.proba = tree.counts / self.weight[:, None]
         self.label = self.proba.argmax(axis=1).astype(np.int32)
@@ -36,9 +75,12 @@ class TreeWalker:
         ends = np.empty(X.n_rows, np.int32)
 
         def descend(rows: slice) -> None:
-            _descend(self.tests, X, rows.start, ends[rows], np.empty(LANES, np.int32))
+            lanes = np.empty((2, LANES), np.uint32)
+            _descend(self.tests, self.automaton, X, rows.start, ends[rows], lanes[0], lanes[1])
 
-        executor.map(descend, spans(X.n_rows, ROWS_PER_BLOCK))
+        # In wide or sparse rows, each value is a trip to memory.
+        slow = X.layout == SPARSE or X.n_rows * X.n_columns > CELLS_PER_BLOCK
+        executor.map(descend, spans(X.n_rows, ROWS_PER_BLOCK // (4 if slow else 1)))
         return ends
 
     def predict(self, X: Matrix, executor: Executor) -> Ints:
@@ -81,26 +123,49 @@ def _branch(t: Tests, node: int, v: float) -> int:
     return child if child < end and t.category[child] == code else node
 
 
+@inner
+def _step(a: Automaton, X: Matrix, cells: NDArray[Any], rows: Places, states: Places) -> None:
+    for lane in range(len(rows)):
+        move = a.moves[states[lane]]
+        v = cells[unsigned(rows[lane] * X.row_step + move.column * X.column_step)]
+        outcome = 1.0 + (v > move.threshold) if move.threshold == move.threshold else 2.0 + v
+        states[lane] = a.jumps[unsigned(move.jumps + np.int64(outcome if v == v else 0.0))]
+
+
 @kernel
-def _descend(t: Tests, X: Matrix, first_row: int, ends: Ints, lanes: Ints) -> None:
+def _descend(
+    t: Tests, a: Automaton, X: Matrix, first_row: int, ends: Ints, rows: Places, states: Places
+) -> None:
+    n_nodes = len(t.column)
     for start in range(0, len(ends), LANES):
         n = LANES if len(ends) - start > LANES else len(ends) - start
-        for i in range(n):
-            lanes[i], ends[start + i] = start + i, 0
-        n = n if t.column[0] != LEAF else 0
+        for lane in range(n):
+            rows[lane], states[lane] = first_row + start + lane, n_nodes * (t.column[0] == LEAF)
         while n:
+            for _ in range(3):
+                if X.layout == DOUBLES:
+                    _step(a, X, X.doubles, rows[:n], states)
+                elif X.layout == SINGLES:
+                    _step(a, X, X.singles, rows[:n], states)
             going = 0
             for lane in range(n):
-                i = lanes[lane]
-                node = ends[unsigned(i)]
-                v = value(X, first_row + i, t.column[unsigned(node)])
-                if v == v:
-                    child = _branch(t, node, v)
-                    ends[unsigned(i)], lanes[unsigned(going)] = child, i
-                    going += (child != node) & (t.column[unsigned(child)] != LEAF)
-                else:
-                    ends[unsigned(i)] = MIXED
+                row, state = np.int64(rows[lane]), np.int64(states[lane])
+                stuck = a.jumps[a.moves[unsigned(state)].jumps + 1] == state
+                if (state < n_nodes) & (stuck | (X.layout == SPARSE)):
+                    state = _slow_step(t, X, row, state)
+                ends[unsigned(row - first_row)] = state - n_nodes if state < 2 * n_nodes else MIXED
+                rows[unsigned(going)], states[unsigned(going)] = row, state
+                going += state < n_nodes
             n = going
+
+
+@inner
+def _slow_step(t: Tests, X: Matrix, row: int, node: int) -> int:
+    v = value(X, row, t.column[node])
+    if v != v:
+        return 2 * len(t.column)
+    child = _branch(t, node, v)
+    return int(child + len(t.column) * ((child == node) | (t.column[child] == LEAF)))
 
 
 @kernel

@@ -124,7 +124,8 @@ class Tree:
         require(first[0] == 1 and first[-1] == n, "the branches do not add up")
         require(first[:-1] > np.arange(n), "the tree has a cycle")
         branches, numeric = np.diff(first), n_categories[column] == 0
-        expected = np.where(numeric, (branches == 2) & np.isfinite(self.threshold), branches > 0)
+        by_threshold = (branches == 2) & np.isfinite(self.threshold)
+        expected = np.where(numeric, by_threshold, (branches > 0) & np.isnan(self.threshold))
         require(np.where(column == LEAF, branches == 0, expected), "a test is malformed")
         parent, category = self.parent, self.category[1:]
         in_range = (category >= 0) & (category < n_categories[column[parent]])

@@ -76,15 +76,11 @@ def _real(value: float) -> str:
     return f"{value:.19g}" if doubtful else digits
 
 
-def _holds_text(feature: Feature) -> bool:
-    return any(isinstance(category, str) for category in feature.categories or ())
-
-
 def _read(feature: Feature) -> str:
     column = f"t.{_identifier(feature.column)}"
     if feature.part:
         return _DATE_PARTS[feature.part].format(column)
-    if not _holds_text(feature):
+    if True not in feature.category_types:
         return f"CASE WHEN {column} GLOB '*[0-9]*' THEN CAST({column} AS REAL) END"
     if not feature.spellings:
         return f"CAST({column} AS TEXT)"
@@ -116,7 +112,7 @@ class _Writer:
         feature = self.names.features[condition.feature]
         if feature.categories is not None:
             category = feature.categories[int(condition.value)]
-            return _literal(str(category) if _holds_text(feature) else category)
+            return _literal(str(category) if True in feature.category_types else category)
         if feature.part == "date":
             return _literal(str(text.moment(condition.value)))
         return _real(condition.value)
