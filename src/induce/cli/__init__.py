@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from induce import __version__
+import induce
 from induce.cli import evaluate, fit, predict, show
 from induce.cli.console import Console
 from induce.core.errors import InputError
@@ -16,10 +16,10 @@ COMMANDS = {"fit": fit, "predict": predict, "evaluate": evaluate, "show": show}
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="induce",
-        description="Learn rules from examples, read them, and see the evidence that they are right.",
+        description=induce.__doc__,
         epilog="Start with: induce fit TABLE --target COLUMN --save MODEL",
     )
-    parser.add_argument("--version", action="version", version=f"induce {__version__}")
+    parser.add_argument("--version", action="version", version=f"induce {induce.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, module in COMMANDS.items():
         command = commands.add_parser(

@@ -44,7 +44,7 @@ class Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if not self._compiling:
             self._compiling = True
-            self.notice("compiling for this machine. It takes some seconds, the first time only.")
+            self.notice(record.getMessage())
 
     def _show_status(self, status: str) -> None:
         if status != self._status:

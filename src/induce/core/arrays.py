@@ -23,6 +23,6 @@ def with_room(array: Array, length: int) -> Array:
     """`array` itself if it has `length` rows, or else a copy with as many again, unset."""
     if len(array) >= length:
         return array
-    larger = np.empty_like(array, shape=(2 * length, *array.shape[1:]))
+    larger: Array = np.empty_like(array, shape=(2 * length, *array.shape[1:]))
     larger[: len(array)] = array
     return larger

@@ -8,7 +8,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import overload
 
 from induce.core.arrays import Flags, Longs
-from induce.core.kernel import inner
+from induce.core.kernel import inner, signed
 
 
 def pack(flags: Flags) -> Longs:
@@ -37,4 +37,4 @@ overload(_lowest, strict=False)(_compiled_lowest)
 def pop_lowest(word: int) -> tuple[int, int]:
     """The place of the lowest bit that is set, and the word without it."""
     place = _lowest(word)
-    return place, word ^ (np.int64(1) << place)  # type: ignore[return-value]
+    return place, word ^ (signed(1) << place)

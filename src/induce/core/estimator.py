@@ -57,7 +57,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         `callback` is given each `Step`, and stops the fit by returning True.
         """
         steps, executor = Steps(callback, self.time_limit), Threads(self.n_jobs)
-        vars(self).pop("hypothesis_", None)  # a failed fit must not leave parts of two models
+        self.__dict__.pop("hypothesis_", None)  # a failed fit must not leave parts of two models
         X = _as_table(X)
         validate_data(self, X, y, skip_check_array=True)
         self.classes_, labels = encode_labels(y, X.shape[0])
@@ -190,6 +190,7 @@ def _positions(columns: Sequence[int | str] | None, names: list[str]) -> set[int
 
 def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
     """The sorted classes, and each row's index into them."""
+    y = np.asarray(y) if hasattr(y, "codes") else y  # scikit-learn would turn Booleans to floats
     dtype = getattr(y, "dtype", None)
     if not (hasattr(y, "to_frame") and frames.kind_of(y) == "category"):
         y = y if type(y) is np.ndarray and y.ndim == 1 else column_or_1d(y, warn=True)

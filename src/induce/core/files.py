@@ -44,6 +44,7 @@ def check_output(path: PathLike, *inputs: object) -> None:
         problem = "it is a folder" if output.is_dir() else "its folder does not exist"
         raise InputError(f"{path}: cannot be written, as {problem}.")
     for source in inputs:
-        exists = isinstance(source, str | os.PathLike) and Path(source).exists()
-        if exists and output.is_file() and output.samefile(source):  # type: ignore[arg-type]
+        if not isinstance(source, str | os.PathLike) or not Path(source).exists():
+            continue
+        if output.is_file() and output.samefile(source):
             raise InputError(f"{path}: this file is an input of the job. Write to another name.")

@@ -43,7 +43,8 @@ def is_numeric(X: Any) -> bool:
 
 
 def factorize(column: Any) -> tuple[Longs, list[Any], bool]:
-    """Each row's index into a list of values (-1 if missing), and whether that list was declared."""
+    """Each row's index into a list of values (-1 if missing), and whether a dtype declared it."""
+    values: Any
     if _is_from("polars", column, "Series"):
         import polars as pl
 

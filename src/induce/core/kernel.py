@@ -29,6 +29,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # An unsigned index spares a hot loop Numba's test for negative ones.
 unsigned = np.uintp
+signed = cast(Callable[[Any], int], np.int64)  # `int` would keep the width of its argument
 
 _OPTIONS = {
     "nopython": True,
@@ -44,8 +45,10 @@ def kernel(function: F) -> F:
     if numba.config.DISABLE_JIT:
         return function
     compiled = _Dispatcher(function, targetoptions=dict(_OPTIONS), pipeline_class=_Compiler)
-    with suppress(RuntimeError):  # no folder can be written: each process compiles for itself
+    try:
         compiled._cache = _Cache(function)
+    except RuntimeError:
+        _Compiler.how_often = "in every run, until NUMBA_CACHE_DIR names a folder that is writable"
     return cast(F, compiled)
 
 
@@ -69,7 +72,11 @@ class _Library(JITCodeLibrary):
 
 
 class _Compiler(Compiler):
+    how_often = "the first time only"
+
     def compile_extra(self, function: Any) -> Any:
+        log = logging.getLogger("induce.compile")
+        log.info("compiling for this machine. It takes some seconds, %s.", self.how_often)
         self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
         return super().compile_extra(function)
@@ -120,7 +127,6 @@ class _Files:
             payload = content[len(self._seal(b"")) :]
             if content.startswith(self._seal(payload)):
                 return pickle.loads(payload)
-        logging.getLogger("induce.compile").info("compiling %s", self.name)
         return None
 
     def save(self, key: str, compiled: Any) -> None:

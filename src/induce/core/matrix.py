@@ -50,11 +50,11 @@ def as_matrix(X: Any) -> Matrix:
         index = _frozen(X.indptr, np.int64), _frozen(X.indices, np.int32)
         return Matrix(SPARSE, n, d, 0, 0, _frozen(X.data, np.float64), _NO_SINGLES, *index)
     by_column = X.flags.f_contiguous
-    steps = (1, n) if by_column else (d, 1)
+    shape = (n, d, 1, n) if by_column else (n, d, d, 1)
     flat = X.ravel("F" if by_column else "C")
     if np.can_cast(X.dtype, np.float32):
-        return Matrix(SINGLES, n, d, *steps, _NO_DOUBLES, _frozen(flat, np.float32), *_NO_INDEX)
-    return Matrix(DOUBLES, n, d, *steps, _frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX)
+        return Matrix._make((SINGLES, *shape, _NO_DOUBLES, _frozen(flat, np.float32), *_NO_INDEX))
+    return Matrix._make((DOUBLES, *shape, _frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX))
 
 
 def transposed(X: Matrix) -> Matrix:

@@ -13,9 +13,9 @@ from induce.core.arrays import Floats
 from induce.core.errors import InputError, listing, plural, shown, suggestion, warn
 from induce.core.frames import factorize
 from induce.formats import categories
-from induce.formats.dates import may_be_dates, read_dates
+from induce.formats.dates import are_dates_in_digits, may_be_dates, read_dates
 from induce.formats.numbers import is_missing, read_numbers, shown_mark
-from induce.formats.table import Table
+from induce.formats.table import Table, examples
 
 Kind = Literal["number", "category", "date", "text", "ignored"]
 
@@ -61,8 +61,6 @@ class ColumnReader:
         table = self.table
         if given := table.reading.get("decimal"):
             return given
-        if table.separator == ",":
-            return "."
         rows = max(10, 100_000 // table.frame.width)
         texts = [cells.head(rows) for cells in table.frame if cells.dtype == pl.String]
         return shown_mark(pl.concat(texts)) if texts else None
@@ -74,6 +72,16 @@ class ColumnReader:
             return Typed(Column(name, kind, "as asked"), cells)
         if kind is None and (cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)):
             return Typed(Column(name, "ignored", "not plain values"), cells)
+        if (
+            kind is None
+            and (cells.dtype == pl.String or cells.dtype.is_numeric())
+            and are_dates_in_digits(cells)
+        ):
+            warn(
+                f"{self.table.place(name)}: read as dates "
+                "(YYYYMMDD, or a spreadsheet's count of days)."
+            )
+            kind = "date"
         if kind != "category":
             if kind != "date" and (typed := self._numbers(cells, kind is not None, None)):
                 return typed
@@ -116,10 +124,8 @@ class ColumnReader:
         if not insist and (cells.dtype != pl.String or not _mostly_figures(cells)):
             return None
         cells = _as_text(cells)
-        given = self.decimal or (learned and learned.style)
-        # With no sign of decimal commas, not even a semicolon, 1.234 is what it seems.
-        plainly = self.table.separator != ";" and not cells.str.contains(",", literal=True).any()
-        numbers = read_numbers(cells, given or ("." if plainly else None))
+        given = self._decimal_for(cells, learned.style if learned else None)
+        numbers = read_numbers(cells, given)
         if not self._accept(cells, numbers.values, "number", insist, learned):
             return None
         if not insist and _are_codes(cells, numbers.values):
@@ -135,6 +141,17 @@ class ColumnReader:
         column = replace(column, style=numbers.decimal or given, unit=numbers.unit)
         return Typed(column, self._finite(numbers.values))
 
+    def _decimal_for(self, cells: pl.Series, learned: str | None) -> str | None:
+        """How to read 1,234 or 1.234 if the column's other cells do not tell."""
+        separator, commas = self.table.separator, cells.str.contains(",", literal=True).any()
+        if separator == "," and not commas:
+            return self.table.reading.get("decimal") or "."
+        if self.decimal:
+            return self.decimal
+        if separator == ";":  # which is chosen to leave the comma free for decimals
+            return None if commas and learned == "." else learned
+        return learned or ("." if separator == "," or not commas else None)
+
     def _finite(self, values: pl.Series) -> pl.Series:
         if not values.dtype.is_float() or values.is_finite().all():
             return values
@@ -149,8 +166,10 @@ class ColumnReader:
         if not insist and (cells.dtype != pl.String or not may_be_dates(cells)):
             return None
         cells = _as_text(cells)
-        given = self.table.reading.get("date_order") or (learned and learned.style)
+        given = self.table.reading.get("date_order") or (learned.style if learned else None)
         dates = read_dates(cells, given)
+        if given and dates.order not in (None, given):
+            warn(f"{self.table.place(cells.name)}: these dates are {dates.order}, not {given}.")
         if not self._accept(cells, dates.values, "date", insist, learned):
             return None
         cure = "--date-order dmy or --date-order mdy"
@@ -191,15 +210,13 @@ class ColumnReader:
             cure = (
                 f"In training the column held {kind}s. Correct the cell, or empty it."
                 if learned
-                else f"Correct it; or add --type {cells.name}={kind} to read such cells as missing, "
-                f"or --type {cells.name}=category."
+                else f"Correct it; or add --type {cells.name}={kind} to read such cells as "
+                f"missing, or --type {cells.name}=category."
             )
             cure = "Nor is any other cell." if forced else cure
             raise self.table.error(f"{shown(cells[i])} is not a {kind}. {cure}", cells.name, i)
-        warn(
-            f"{self.table.place(cells.name, rows[0])}: {listing(strays.unique(maintain_order=True), 3)} "
-            f"among {kind}s is read as missing ({plural(len(rows), 'row')})."
-        )
+        place, words = self.table.place(cells.name, rows[0]), examples(strays)
+        warn(f"{place}: {words} among {kind}s is read as missing ({plural(len(rows), 'row')}).")
         return True
 
     def _categories(self, cells: pl.Series) -> Typed:
@@ -281,13 +298,16 @@ def fit_to_learn(typed: Typed) -> Column:
         return column
     if values.null_count() == len(values):
         return Column(column.name, "ignored", "no values")
-    if column.kind == "number":
-        head = values.head(20)
-        numbered = len(values) >= 20 and head[0] in (0, 1) and (head.diff() == 1).sum() == 19
-        if numbered or _IDENTIFIER.search(column.name):
-            distinct = values.drop_nulls().n_unique()
-            if (values == values.floor()).all() and (
-                distinct == len(values) or (distinct > 20 and not numbered)
-            ):
-                return Column(column.name, "ignored", "an identifier")
+    if column.kind == "number" and _is_identifier(values):
+        return Column(column.name, "ignored", "an identifier")
     return column
+
+
+def _is_identifier(values: pl.Series) -> bool:
+    """Whole numbers that count the rows, or that are many and are named as a key."""
+    head, named = values.head(20), _IDENTIFIER.search(values.name)
+    counting = head[0] in (0, 1) and (head.diff() == 1).sum() == 19
+    if not (named or counting) or not (values == values.floor()).all():
+        return False
+    distinct = values.n_unique()
+    return distinct == len(values) or bool(named and distinct > 20)

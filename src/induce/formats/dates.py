@@ -1,5 +1,6 @@
 """Dates as people write them. A time with an offset is brought to UTC."""
 
+import re
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +11,8 @@ _PARTS = (
     r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt|(?<sign>[+-])(?<zone>[0-9]{2}):?(?<past>[0-9]{2})?)?)?$"
 )
 _SHAPE = r"^(\p{L}{3,9},? )?([0-9]{1,4}[-/. ]\s?(\p{L}{3}|[0-9]{1,2})|\p{L}{3,9}\.? [0-9]{1,2}\b)"
+_SERIAL = r"^[2-7][0-9]{4}(\.[0-9]+)?$"  # a spreadsheet's count of days, from 1954 to 2119
+_SERIAL_OF_1970 = 25_569
 _CLEAR = {
     r"^[0-9]{4}-[0-9]": ["%Y-%m-%d"],
     r"^[0-9]{4}/": ["%Y/%m/%d"],
@@ -37,6 +40,16 @@ class Dates(NamedTuple):
 def may_be_dates(cells: pl.Series) -> bool:
     sample = cells.drop_nulls().head(1000)
     return bool(2 * sample.str.contains(_SHAPE).sum() > sample.str.contains(r"\d").sum())
+
+
+def are_dates_in_digits(cells: pl.Series) -> bool:
+    """Whether a column that is named as a date holds 45322 or 20240131 in every row."""
+    if not re.search(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$", cells.name):
+        return False
+    digits = cells.cast(pl.String).str.contains(
+        f"{_SERIAL}|^(19|20)[0-9]{{2}}(0[1-9]|1[0-2])[0-3][0-9]$"
+    )
+    return digits.any() and digits.all()
 
 
 def _days(texts: pl.Series, formats: dict[str, list[str]]) -> pl.Series:
@@ -73,5 +86,9 @@ def read_dates(cells: pl.Series, order: str | None) -> Dates:
         microseconds=(seconds * 1e6).round()
     )
     values = parts.select(pl.when(count("hour") <= 24).then(stamps)).to_series().alias(cells.name)
+    serial = cells.set(~cells.str.contains(_SERIAL).fill_null(False), None).cast(pl.Float64)
+    values = values.fill_null(
+        (((serial - _SERIAL_OF_1970) * 86_400).round() * 1e6).cast(values.dtype)
+    )
     differ = dmy.ne_missing(mdy)
     return Dates(values, own, differ if not (own or order) and differ.any() else None)

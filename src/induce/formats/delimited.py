@@ -110,7 +110,7 @@ def _checked_rows(
 
     def misfit(row: list[str], line: int) -> InputError:
         return source.error(
-            f"the row has {plural(len(row), 'field')}, but the table has {plural(width, 'column')}. "
+            f"the row has {plural(len(row), 'field')}, but the table has {width:,}. "
             f"Put quotes around a value that holds {separator!r}, and leave a field empty for a "
             "missing one.",
             line,

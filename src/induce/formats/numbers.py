@@ -5,25 +5,9 @@ from typing import NamedTuple
 import polars as pl
 
 SPREADSHEET_ERRORS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+_BLANKS = ["", "?", "-", "--", ".", "\u2013", "\u2014", "\\n"]
 MISSING = frozenset(
-    [
-        "",
-        "?",
-        "-",
-        "--",
-        ".",
-        "\u2013",
-        "\u2014",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "none",
-        "<na>",
-        "\\n",
-    ]
-    + SPREADSHEET_ERRORS
+    [*_BLANKS, "na", "n/a", "n.a.", "nan", "null", "none", "<na>", *SPREADSHEET_ERRORS]
 )
 
 _PARTS = (
@@ -61,8 +45,8 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     plain = cells.cast(pl.Float64, strict=False)
     if decimal == "." and not cells.filter(plain.is_null()).str.contains(r"\d").any():
         return Numbers(plain)
-    parts = cells.str.normalize("NFKC").str.replace_many(["\u2212", "\u2019"], ["-", "'"])
-    parts = parts.str.extract_groups(_PARTS).struct.unnest()
+    texts = cells.str.normalize("NFKC").str.replace_many(["\u2212", "\u2019"], ["-", "'"])
+    parts = texts.str.extract_groups(_PARTS).struct.unnest()
     digits = parts["digits"]
     own = shown_mark(digits)
     either = digits.str.contains(EITHER).fill_null(False)

@@ -99,13 +99,18 @@ class Table:
         return InputError(f"{self.place(column, row)}: {problem}")
 
 
+def examples(cells: pl.Series) -> str:
+    """The first few different values, for a message."""
+    return listing(cells.drop_nulls().head(10_000).unique(maintain_order=True), 3)
+
+
 def name_key(name: str) -> str:
     return re.sub(r"[\s_.()\[\]-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def distinct_names(names: Sequence[str], source: str) -> list[str]:
     """A nameless column is named by its position, and a repeated name gets a number."""
-    taken, distinct, repeated = set(names), dict[str, None](), []
+    taken, distinct, repeated = set(names), dict[str, None](), list[str]()
     for position, given in enumerate(names, 1):
         name = stem = given or f"column_{position}"
         copy = 1 if len(repeated) < 100 else position

@@ -15,6 +15,7 @@ from induce.core.files import PathLike
 from induce.formats import c45
 from induce.formats.arff import looks_like_arff, read_arff
 from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds
+from induce.formats.declared import Attribute
 from induce.formats.delimited import read_delimited
 from induce.formats.libsvm import looks_like_libsvm, read_libsvm
 from induce.formats.source import Reading, Source, check_reading, open_source
@@ -115,19 +116,22 @@ def _read(source: Source) -> Table:
         if (cases := c45.sibling(source.path, ".data")) is None:
             raise source.error("there is no .data file beside it.")
         return c45.read_cases(open_source(cases, source.reading), c45.read_names(source))
-    if source.path and source.suffix in (".data", ".test"):
-        if names := c45.sibling(source.path, ".names"):
-            try:
-                attributes = c45.read_names(open_source(names, source.reading))
-            except InputError as error:  # many a .names file is prose
-                warn(f"{error} So {source.name} is read without it.")
-            else:
-                return c45.read_cases(source, attributes)
+    if source.suffix in (".data", ".test") and (attributes := _declared_beside(source)):
+        return c45.read_cases(source, attributes)
     if source.suffix in (".libsvm", ".svm") or looks_like_libsvm(head):
         return read_libsvm(source)
     if source.suffix in (".json", ".jsonl", ".ndjson"):
         raise source.error("JSON is not read. Save the table as CSV or Parquet.")
     return read_delimited(source)
+
+
+def _declared_beside(source: Source) -> list[Attribute] | None:
+    if source.path and (names := c45.sibling(source.path, ".names")):
+        try:
+            return c45.read_names(open_source(names, source.reading))
+        except InputError as error:  # many a .names file is prose
+            warn(f"{error} So {source.name} is read without it.")
+    return None
 
 
 def _read_parquet(source: Source) -> Table:
@@ -152,7 +156,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
                 columns[name] = pl.from_epoch(numbers.cast(pl.Int64)) if kind == "date" else numbers
                 continue
         codes, values, declared = frames.factorize(column)
-        texts = [*map(str, values), None]
-        dtype = pl.Enum(dict.fromkeys(texts[:-1])) if declared else pl.String
-        columns[name] = pl.Series(texts, dtype=dtype).gather(codes)
+        texts = list(map(str, values))
+        dtype = pl.Enum(dict.fromkeys(texts)) if declared else pl.String
+        columns[name] = pl.Series([*texts, None], dtype=dtype).gather(codes)
     return pl.DataFrame(columns)

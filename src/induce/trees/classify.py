@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from induce.core.arrays import Floats, Ints, Longs, Records, record
 from induce.core.blocks import Executor, spans
-from induce.core.kernel import inner, kernel, unsigned
+from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, lower_bound, value
 from induce.trees.tree import LEAF, Tree
 
@@ -85,14 +85,14 @@ class TreeWalker:
 
     def predict(self, X: Matrix, executor: Executor) -> Ints:
         ends = self.apply(X, executor)
-        labels = self.label.take(ends)
+        labels: Ints = self.label.take(ends)
         if len(mixed := (ends == MIXED).nonzero()[0]):
             labels[mixed] = self._mix(X, mixed, executor).argmax(axis=1)
         return labels
 
     def predict_proba(self, X: Matrix, executor: Executor) -> Floats:
         ends = self.apply(X, executor)
-        proba = self.proba.take(ends, axis=0)
+        proba: Floats = self.proba.take(ends, axis=0)
         if len(mixed := (ends == MIXED).nonzero()[0]):
             proba[mixed] = self._mix(X, mixed, executor)
         return proba
@@ -129,7 +129,7 @@ def _step(a: Automaton, X: Matrix, cells: NDArray[Any], rows: Places, states: Pl
         move = a.moves[states[lane]]
         v = cells[unsigned(rows[lane] * X.row_step + move.column * X.column_step)]
         outcome = 1.0 + (v > move.threshold) if move.threshold == move.threshold else 2.0 + v
-        states[lane] = a.jumps[unsigned(move.jumps + np.int64(outcome if v == v else 0.0))]
+        states[lane] = a.jumps[unsigned(move.jumps + signed(outcome if v == v else 0.0))]
 
 
 @kernel
@@ -149,7 +149,7 @@ def _descend(
                     _step(a, X, X.singles, rows[:n], states)
             going = 0
             for lane in range(n):
-                row, state = np.int64(rows[lane]), np.int64(states[lane])
+                row, state = signed(rows[lane]), signed(states[lane])
                 stuck = a.jumps[a.moves[unsigned(state)].jumps + 1] == state
                 if (state < n_nodes) & (stuck | (X.layout == SPARSE)):
                     state = _slow_step(t, X, row, state)

@@ -27,7 +27,7 @@ class TreeEvidence:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        by_leaf = {name: tuple(state[name]) for name in ("leaf_cases", "leaf_errors")}
+        by_leaf: State = {name: tuple(state[name]) for name in ("leaf_cases", "leaf_errors")}
         return cls(**state | by_leaf)
 
 
@@ -41,14 +41,15 @@ class RulesEvidence:
     stopped_by: str | None = None
 
     def __str__(self) -> str:
+        rules = plural(len(self.rule_cases) - 1, "rule")
         return (
-            f"{plural(len(self.rule_cases) - 1, 'rule')} of {plural(self.candidates, 'candidate')}; "
+            f"{rules} of {plural(self.candidates, 'candidate')}; "
             f"{self.training_errors / self.cases:.1%} wrong in training{_cut(self.stopped_by)}"
         )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        by_rule = {name: tuple(state[name]) for name in ("rule_cases", "rule_errors")}
+        by_rule: State = {name: tuple(state[name]) for name in ("rule_cases", "rule_errors")}
         return cls(**state | by_rule)
 
 

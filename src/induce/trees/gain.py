@@ -22,7 +22,7 @@ SMALL = 1e-6  # amounts that differ by less are equal
 FROM_TOP = 1 << 31  # a cut is i after i entries of the low run, FROM_TOP - i in the high run
 LONG_RUN = 64  # from here on, a run is first swept in strides
 
-_WHOLE = np.arange(1 << 13)
+_WHOLE = np.arange(1 << 13, dtype=np.float64)
 _N_LOG_N = _WHOLE * np.log2(np.maximum(_WHOLE, 1))
 
 TEST = record(column=int, cut=int, gain=float, ratio=float)
@@ -77,9 +77,11 @@ class Tallies(NamedTuple):
 def new_tallies(n_cases: int, n_classes: int) -> Tallies:
     marks = 2 * math.isqrt(n_cases) + 8
     cells = min(marks * n_classes, 2 * n_cases + 2 * n_classes)
-    by_class = [np.empty(n_classes, dtype) for dtype in (np.int64, np.float64) * 2]
+    known, near = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
     by_mark = np.empty(marks, MARK), np.empty(cells, np.int64), np.empty(cells)
-    return Tallies(*by_class, *by_mark, np.empty(1, SEARCH))  # type: ignore[arg-type, call-arg]
+    return Tallies(
+        known, np.empty(n_classes), near, np.empty(n_classes), *by_mark, np.empty(1, SEARCH)
+    )
 
 
 def pack_cases(y: Ints, weights: Floats) -> tuple[Longs, Scale]:

@@ -31,7 +31,7 @@ def generalise(
     Returns which conditions are kept, and the cases and pessimistic error rate of what they cover.
     """
     n, words = meets.shape
-    t = Tables(*np.zeros((2, n + 1)), np.ones(n, np.bool_), *np.zeros((3, words), np.int64))  # type: ignore[call-arg]
+    t = Tables._make([*np.zeros((2, n + 1)), np.ones(n, np.bool_), *np.zeros((3, words), np.int64)])
     if len(y) % 64:
         t.counted[-1] = -1 << len(y) % 64  # the padding is no case
     rate = _drop_conditions(meets, y, weights, target, cf, t)

@@ -155,7 +155,8 @@ class Builder:
         del test, tested
         parts = []
         for side, node, share in halves[::-1].tolist():
-            rows, cases, renumbering = (np.empty(n, t) for t in (np.int32, np.int64, np.int32))
+            rows, renumbering = np.empty(n, np.int32), np.empty(n, np.int32)
+            cases = np.empty(n, np.int64)
             kept = take_side(
                 side, share, sides, parent.rows, parent.cases, rows, cases, renumbering
             )

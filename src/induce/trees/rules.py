@@ -175,7 +175,7 @@ def _polish(
         covers[harmful[0]] = 0
     decided = np.zeros((len(labels), n_classes))
     np.add.at(decided, (first, cases.y), cases.weights)
-    used = decided.any(axis=1)
+    used = decided.sum(axis=1) > 0
     used[-1] = True
     return list(compress(rules, used)), decided[used]
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from induce.core.arrays import Flags, Floats, Ints, Longs
 from induce.core.bits import pop_lowest
-from induce.core.kernel import inner, kernel, unsigned
+from induce.core.kernel import inner, kernel, signed, unsigned
 
 THEORY_WEIGHT = 0.5  # rules are coded redundantly, so their bits count half
 EXHAUSTIVE = 10  # up to this many rules, every subset is tried
@@ -95,8 +95,8 @@ def _flip(s: Selection, rule: int) -> int:
             i = unsigned(64 * w + place)
             others = s.times[i] - (sign < 0)
             s.times[i] += sign
-            alone |= np.int64(others == 0) << place  # type: ignore[assignment]
-            with_one |= np.int64(others == 1) << place  # type: ignore[assignment]
+            alone |= signed(others == 0) << place
+            with_one |= signed(others == 1) << place
             work += 1
         for other in range(len(s.bits) if alone | with_one else 0):
             changed = s.covers[w, other] & (with_one if s.chosen[other] else alone)

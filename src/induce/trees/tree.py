@@ -142,4 +142,4 @@ def checked_counts(state: State, n: int) -> Floats:
 
 
 def normalised(amounts: NDArray[Any]) -> Floats:
-    return np.divide(amounts, amounts.sum() or 1.0, dtype=np.float64)
+    return np.asarray(amounts / (amounts.sum() or 1.0), np.float64)

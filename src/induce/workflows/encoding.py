@@ -1,7 +1,7 @@
 """From a table's typed columns to the matrix that a learner takes."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from induce.core.errors import listing, plural, warn
 from induce.core.features import DatePart, Feature
 from induce.core.frames import UNSEEN
 from induce.formats.columns import Column, ColumnReader, Typed
-from induce.formats.table import Table
+from induce.formats.table import Table, examples
 
 if TYPE_CHECKING:
     from induce.core.matrix import Matrix
@@ -61,7 +61,7 @@ def assemble(
     stored = table.sparse.tocoo()
     wanted = position[stored.col] >= 0
     data = np.where(np.isinf(stored.data), np.nan, stored.data)
-    parts = [(data[wanted], stored.row[wanted], position[stored.col[wanted]])]
+    parts: list[Any] = [(data[wanted], stored.row[wanted], position[stored.col[wanted]])]
     for j, values in dense:
         rows = np.flatnonzero(values)
         parts.append((values[rows], rows, np.full(len(rows), j)))
@@ -103,7 +103,7 @@ def encode_new(
 
 def _note_new_categories(table: Table, name: str, codes: Floats) -> None:
     if len(rows := np.flatnonzero(codes == UNSEEN)):
-        values = listing(table.cells(name).gather(rows).unique(maintain_order=True), 3)
+        values = examples(table.cells(name).gather(rows))
         warn(
             f"{table.place(name, int(rows[0]))}: training never met {values} "
             f"({plural(len(rows), 'row')}). At a test of this column, such a row goes no further."

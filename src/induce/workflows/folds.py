@@ -25,7 +25,7 @@ class Folds(NamedTuple):
 
     @property
     def tested(self) -> list[int]:
-        return np.unique(self.fold_of).tolist()[self.forward :]
+        return [int(k) for k in np.unique(self.fold_of)[self.forward :]]
 
     def fold(self, k: int) -> Fold:
         test = self.fold_of == k

@@ -74,8 +74,8 @@ def learn(
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
         warn(
-            f"A row counts as many times as its {shown(data.weight)}, on average {mean:.3g}. If the "
-            "weights only say which rows matter more, divide them by that."
+            f"A row counts as many times as its {shown(data.weight)}, on average {mean:.3g}. "
+            "If the weights only say which rows matter more, divide them by that."
         )
     fit = LEARNERS[name].prepare(examples, options, executor)
     hypothesis, evidence = fit(None, steps, executor)

@@ -17,7 +17,7 @@ from induce.core.features import Category, Feature
 from induce.core.state import State, array_of, require
 from induce.formats.columns import Column, ColumnReader, Kind
 from induce.formats.source import Reading
-from induce.formats.table import Table, distinct_names
+from induce.formats.table import Table, distinct_names, examples
 from induce.formats.tables import open_table
 from induce.workflows.encoding import encode_new
 from induce.workflows.learners import LEARNERS
@@ -140,10 +140,8 @@ class Model:
                 f"no row has one of the model's classes, {listing(self.classes)}.", name
             )
         if len(new := np.flatnonzero(y == NEW)):
-            labels = listing(opened.cells(name).gather(new).unique(maintain_order=True), 3)
-            warn(
-                f"{opened.place(name)}: training never met {labels}, so {plural(len(new), 'row')} must be wrong."
-            )
+            labels, rows = examples(opened.cells(name).gather(new)), plural(len(new), "row")
+            warn(f"{opened.place(name)}: training never met {labels}, so {rows} must be wrong.")
         if unlabelled := int((y == MISSING).sum()):
             warn(f"{opened.name}: left out {plural(unlabelled, 'row')} with no {shown(name)}.")
             opened, y = opened.filter(y != MISSING), y[y != MISSING]
@@ -168,9 +166,7 @@ class Model:
         for names in self.order, [name for name in self.order if name != self.target]:
             if len(names) == opened.frame.width:
                 if self.order[0] != "column_1":
-                    warn(
-                        f"{opened.name}: its columns are taken to be {listing(names)}, as in training."
-                    )
+                    warn(f"{opened.name}: its columns are taken to be {listing(names)}.")
                 return replace(
                     opened, frame=opened.frame.rename(dict(zip(opened.names, names, strict=True)))
                 )
@@ -242,8 +238,8 @@ class Model:
 
 def _column_from(state: State) -> Column:
     feature = Feature.from_state(state | {"column": state["name"]})  # which checks the spellings
-    column = Column(
-        **state | {"categories": feature.categories or (), "spellings": feature.spellings}
+    column = replace(
+        Column(**state), categories=tuple(state.get("categories", ())), spellings=feature.spellings
     )
     require(column.kind in get_args(Kind), "a column has an unknown type")
     require(column.style in (None, ".", ",", "dmy", "mdy"), "a column has an unknown style")

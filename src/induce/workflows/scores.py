@@ -1,7 +1,7 @@
 """How well predictions matched the truth, on rows that the model had not seen."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -112,8 +112,8 @@ class Scores:
         inside = (cells >= 0) & (cells <= [len(classes), len(classes) - 1])
         require(len(cells) and inside.all(), "the confusion matrix is malformed")
         cases = array_of(state, "cases", np.float64, len(cells))
-        return cls(
-            **state | {"interval": tuple(state["interval"]), "classes": classes, "cases": cases}
+        return replace(
+            cls(**state), interval=tuple(state["interval"]), classes=classes, cases=cases
         )
 
 

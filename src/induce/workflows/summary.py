@@ -109,9 +109,7 @@ def scores_text(scores: Scores) -> str:
         )
     lines.append(_table(rows))
     if len(by_class) < len(scores.classes):
-        lines.append(
-            f"  and {plural(len(scores.classes) - len(by_class), 'smaller class', 'smaller classes')}"
-        )
+        lines.append(f"  and {len(scores.classes) - len(by_class):,} more, with fewer cases")
     return "\n".join([*lines, "", _confusion(scores)])
 
 

@@ -1,6 +1,7 @@
 """The column to predict."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +9,14 @@ import polars as pl
 
 from induce.core.arrays import Ints
 from induce.core.classifier import MOST_CLASSES
-from induce.core.errors import InputError, listing, plural, shown, warn
+from induce.core.errors import InputError, plural, shown, warn
 from induce.core.features import Category
 from induce.formats.columns import Column, ColumnReader
-from induce.formats.table import Table
+from induce.formats.table import Table, examples
 
 MISSING, NEW = -2, -1
 FEW_CLASSES = 20
+_AMOUNT = re.compile(r"\W?[0-9][0-9.,' e+-]*\W?")
 
 
 @dataclass(frozen=True)
@@ -60,47 +62,39 @@ def read_target(table: Table, name: str, insist: bool) -> tuple[Target, Ints]:
 def _typed_classes(texts: list[str], dtype: pl.DataType) -> list[Category]:
     if dtype == pl.Boolean:
         return [text == "true" for text in texts]
-    series = pl.Series(texts)
-    numbers = series.cast(pl.Float64, strict=False)
-    inexact = series.str.contains("^0[0-9]").any() or not (numbers.abs() < 2**53).all()
-    if dtype == pl.Enum or numbers.has_nulls() or inexact:
-        return (
-            series.cast(pl.Int64).to_list()
-            if dtype.is_integer() and not numbers.abs().max() >= 2**63
-            else list(texts)
-        )  # type: ignore[operator]
+    if dtype.is_integer():
+        return [int(text) for text in texts]
+    numbers = pl.Series(texts).cast(pl.Float64, strict=False)
+    if dtype == pl.Enum or numbers.has_nulls() or not (numbers.abs() < 2**53).all():
+        return list(texts)
+    if any(re.match("0[0-9]", text) for text in texts):  # codes, whose zeros matter
+        return list(texts)
     return (numbers.cast(pl.Int64) if (numbers == numbers.floor()).all() else numbers).to_list()
 
 
 def _check_classes(table: Table, name: str, classes: list[Category], n_rows: int) -> None:
-    n = len(classes)
-    figures = pl.Series([str(label) for label in classes]).str.contains(
-        r"^\W?[0-9][0-9.,' e+-]*\W?$"
-    )
-    if 2 * figures.sum() > n and table.cells(name).dtype != pl.Enum:
-        fractions = any(isinstance(label, float) for label in classes)
-        if (
-            n > FEW_CLASSES
-            and (fractions or n > 2 * math.sqrt(n_rows))
-            or fractions
-            and n > max(2, n_rows / 2)
-        ):
-            raise _not_classes(table, name, n)
-        if n > FEW_CLASSES:
-            warn(f"{table.place(name)}: each of its {n} numbers is taken as a class of its own.")
-    if n > FEW_CLASSES and 2 * n > n_rows:
+    n, many = len(classes), len(classes) > FEW_CLASSES
+    if many and 2 * n > n_rows:
         raise _not_classes(table, name, n)
+    amounts = [text for text in map(str, classes) if _AMOUNT.fullmatch(text)]
+    if 2 * len(amounts) <= n or table.cells(name).dtype == pl.Enum:
+        return
+    fractions = any(re.search("[0-9][.,][0-9]", text) for text in amounts)
+    if (many and n > 2 * math.sqrt(n_rows)) or (fractions and (many or n > max(2, n_rows / 2))):
+        raise _not_classes(table, name, n)
+    if many:
+        warn(f"{table.place(name)}: each of its {n} numbers is taken as a class of its own.")
 
 
 def _not_classes(table: Table, name: str, n_values: int) -> InputError:
-    examples = listing(table.cells(name).drop_nulls().head(1000).unique(maintain_order=True), 3)
+    some = examples(table.cells(name))
     cure = (
         f"; or, if these are classes, add --type {name}=category"
         if n_values <= MOST_CLASSES
         else ""
     )
     return table.error(
-        f"the target looks continuous: it has {n_values:,} different values ({examples}) in "
+        f"the target looks continuous: it has {n_values:,} different values ({some}) in "
         f"{plural(table.n_rows, 'row')}, and a classifier needs a few classes that recur. "
         f"Put the values into ranges{cure}.",
         name,

@@ -10,10 +10,7 @@ _FILLS = ["#cfe3f5", "#fbe0c3", "#d3ecd0", "#f6d0d0", "#e2d8ee", "#f5f0c0", "#cd
 
 
 def write(what: Explanation, names: Names, most: int | None) -> str:
-    if isinstance(what, RuleList):
-        lines = _rules(what, names, most)
-    else:
-        lines = _tree(what, names, most)
+    lines = _rules(what, names, most) if isinstance(what, RuleList) else _tree(what, names, most)
     style = 'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];'
     return "\n  ".join(["digraph {", style, "edge [fontname=Helvetica];", *lines]) + "\n}"
 
@@ -41,7 +38,8 @@ def _tree(tree: DecisionTree, names: Names, most: int | None) -> Iterator[str]:
         else:
             yield f"{i} [label={_quoted(printable(text.tested(tree, i, names).name))}];"
             for child in shown[i]:
-                yield f"{i} -> {child} [label={_quoted(text.comparison(tree.branch(child), names))}];"
+                label = _quoted(text.comparison(tree.branch(child), names))
+                yield f"{i} -> {child} [label={label}];"
             if rest := text.other_branches(tree, i, len(shown[i]), names):
                 yield f"rest{i} [label={_quoted(*rest)}, style=dashed];"
                 yield f"{i} -> rest{i} [style=dashed];"

@@ -151,7 +151,7 @@ class _Writer:
         return "CASE\n" + "".join(f"{indent}  {arm}\n" for arm in arms) + f"{indent}END"
 
     def edges(self, tree: DecisionTree) -> Iterator[tuple[int, int, float, str]]:
-        """Parent, child, share and test. Categories with no branch lead to the child -1 - parent."""
+        """Parent, child, share and test. A category with no branch leads to -1 - parent."""
         for at, node in enumerate(tree.nodes):
             branches = [tree.branch(child) for child in node.children]
             for child, branch in zip(node.children, branches, strict=True):

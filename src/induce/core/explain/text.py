@@ -85,7 +85,8 @@ def write_tree(tree: DecisionTree, names: Names, max_lines: int | None) -> str:
             lines.append(line)
         if item in shown:
             rest = other_branches(tree, item, len(shown[item]), names)
-            stack += [(branch, depth + 1) for branch in reversed([*shown[item], *rest])]
+            branches: list[int | str] = [*shown[item], *rest]
+            stack += [(branch, depth + 1) for branch in reversed(branches)]
     return "\n".join(lines)
 
 

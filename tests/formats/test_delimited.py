@@ -1,0 +1,268 @@
+"""A table as people save it gives the clean table, or a message that names the cause."""
+
+import csv
+import gzip
+import io
+import warnings
+from contextlib import suppress
+from datetime import date, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from induce import InduceWarning, InputError, read_table
+
+ROWS = [
+    ["size", "cost", "town", "sold"],
+    ["1", "1234.5", "Oslo", "yes"],
+    ["2", "20.25", "New York", "no"],
+    ["3", "", "Oslo", "yes"],
+    ["4", "-7", "Oslo", "no"],
+    ["7", "0.5", "New York", "yes"],
+]
+CLEAN = pl.DataFrame(
+    {
+        "size": [1, 2, 3, 4, 7],
+        "cost": [1234.5, 20.25, None, -7, 0.5],
+        "town": ["Oslo", "New York", "Oslo", "Oslo", "New York"],
+        "sold": ["yes", "no", "yes", "no", "yes"],
+    }
+)
+
+
+def lines(separator=",", cell="{}"):
+    return "".join(separator.join(map(cell.format, row)) + "\n" for row in ROWS)
+
+
+PLAIN = lines()
+SILENT = {
+    "plain": PLAIN,
+    "semicolons": lines(";"),
+    "tabs": lines("\t"),
+    "bars": lines("|"),
+    "spaces": lines("  ", '"{}"'),
+    "quoted": lines(cell='"{}"'),
+    "padded": lines(cell=" {} "),
+    "space before quotes": lines(", ", '"{}"'),
+    "CRLF": PLAIN.replace("\n", "\r\n"),
+    "CR": PLAIN.replace("\n", "\r"),
+    "byte-order mark": "\ufeff" + PLAIN,
+    "no last line end": PLAIN.strip(),
+    "blank rows": "\n\n" + PLAIN.replace("\n3", "\n\n  \n,,,\n3") + "\n,,,\n",
+    "empty last column": PLAIN.replace("\n", ",\n"),
+    "comma after each row": PLAIN.replace("\n", ",\n").replace("sold,", "sold"),
+    "sep line": "sep=;\n" + lines(";"),
+    "code fence": f"```csv\n{PLAIN}```\n",
+    "decimal comma": lines(";").replace(".", ","),
+    "quoted decimal comma": lines(cell='"{}"').replace(".", ","),
+    "thousands": PLAIN.replace("1234.5", '"1,234.5"'),
+    "thousands points": lines(";").replace(".", ",").replace("1234", "1.234"),
+    "thousands spaces": lines(";").replace(".", ",").replace("1234", "1\u00a0234"),
+    "brackets": PLAIN.replace("-7", "(7)"),
+    "minus sign": PLAIN.replace("-7", "\u22127"),
+    "one currency sign": PLAIN.replace("20.25", "$20.25"),
+    "n/a": PLAIN.replace("3,,", "3,n/a,"),
+    "?": PLAIN.replace("3,,", "3,?,"),
+    "spreadsheet error": PLAIN.replace("3,,", "3,#DIV/0!,"),
+    "gzip": gzip.compress(PLAIN.encode()),
+}
+WITH_NOTICE = {
+    "title": ("Sales, by town\n\n" + PLAIN, "skipped 1 row above"),
+    "padded title": ("Sales,,,\n" + PLAIN, "skipped 1 row above"),
+    "details": ("Exported by,Ann\nRows,5,of 5\n\n" + PLAIN, "skipped 2 rows above"),
+    "groups": ("flat,flat,deal,deal\n" + PLAIN, "skipped 1 row above"),
+    "units": (PLAIN.replace("sold\n", "sold\nm2,EUR,,\n"), "holds units"),
+    "totals": (PLAIN + "Total,1248.25,,\n", "'Total', which is not data"),
+    "note": (PLAIN + "Source: the shop\n", "under the table"),
+    "padded note": (PLAIN + ",,,\nSource: the shop,,,\n", "not data"),
+    "header again": (PLAIN.replace("\n3", "\nsize,cost,town,sold\n3"), "not data"),
+    "letter case": (PLAIN.replace("-7,Oslo", "-7,OSLO"), "'OSLO' is read as 'Oslo'"),
+    "a period": (PLAIN.replace("York,yes", "York,yes."), "'yes.' is read as 'yes'"),
+    "a word": (PLAIN.replace("3,,", "3,unknown,"), "row 4, column 'cost': 'unknown'"),
+    "infinity": (PLAIN.replace("3,,", "3,inf,"), "infinity is read as missing"),
+}
+
+
+@pytest.mark.parametrize("name", SILENT)
+def test_the_clean_table(write, name):
+    assert_frame_equal(read_table(write(SILENT[name])), CLEAN)
+
+
+@pytest.mark.parametrize("name", WITH_NOTICE)
+def test_the_clean_table_with_a_notice(write, name):
+    text, notice = WITH_NOTICE[name]
+    with pytest.warns(InduceWarning, match=notice):
+        assert_frame_equal(read_table(write(text)), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "the file is empty"),
+        ("a,b\n", "no rows of data"),
+        (PLAIN + "8,1,Rome,no,maybe\n", "line 7: the row has 5 fields, but the table has 4"),
+        (PLAIN.replace("3,,", "3,"), "line 4: the row has 3 fields"),
+        (PLAIN + "8,1", "line 7: the row has 2 fields"),
+        (PLAIN.replace("-7,Oslo,no", '-7,Oslo,"no'), "line 5: a quotation mark opens"),
+        (PLAIN.replace("Oslo", "Tromsø").encode("cp1252"), "line 2: this is not UTF-8.*--encoding"),
+        (PLAIN.encode("utf-16"), "--encoding utf-16"),
+        (PLAIN.encode("utf-16-le"), "--encoding utf-16"),
+        (gzip.compress(PLAIN.encode())[:-9], "gzip data is damaged"),
+    ],
+)
+def test_a_message_names_the_cause(write, content, message):
+    with pytest.raises(InputError, match=f"table.csv.*{message}"):
+        read_table(write(content))
+
+
+def test_options_overrule(write):
+    assert_frame_equal(read_table(write(PLAIN.encode("utf-16")), encoding="utf-16"), CLEAN)
+    assert_frame_equal(read_table(write(lines("^")), separator="^"), CLEAN)
+    assert read_table(write("5,1\n2,3\n"), header=True).columns == ["5", "1"]
+    assert read_table(write("a,b\nc,d\n"), header=False).height == 2
+    assert read_table(write(PLAIN), types={"SIZE": "text"})["size"].to_list() == list("12347")
+
+
+@pytest.mark.parametrize("columns", [slice(None), slice(2), slice(2, 4)])
+def test_no_header(write, columns):
+    text = "".join(",".join(row[columns]) + "\n" for row in ROWS[1:] * 2)
+    with pytest.warns(InduceWarning, match="no header"):
+        table = read_table(write(text))
+    assert table.rows() == CLEAN[:, columns].rows() * 2
+    assert table.columns[0] == "column_1"
+
+
+@pytest.mark.parametrize("header", ["2021,2022,2023", "0,1,2", "a,1,2", ",a,b", "1st,2nd,class"])
+def test_headers_that_look_like_data(write, header):
+    assert read_table(write(header + "\n5,1,7\n9,2,4\n")).height == 2
+
+
+def test_repeated_names(write):
+    with pytest.warns(InduceWarning, match="repeated"):
+        assert read_table(write("a,a,a_2\n1,2,3\n")).columns == ["a", "a_3", "a_2"]
+
+
+def test_a_quotation_mark_inside_a_value(write):
+    assert read_table(write('item,n\n5" pipe,1\n6" pipe,2\n'))["item"].to_list() == [
+        '5" pipe',
+        '6" pipe',
+    ]
+
+
+def column(write, cells, **options):
+    text = "x\ty\n" + "".join(f"{cell}\tz\n" for cell in cells)
+    return read_table(write(text), header=True, **options)["x"].to_list()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31", "2023-02-01"],
+        ["2024/01/31", "2023/2/1"],
+        ["31/01/2024", "01/02/2023"],
+        ["1/31/2024", "2/1/2023"],
+        ["31/01/24", "01/02/23"],
+        ["31.01.2024", "1.2.2023"],
+        ["31-Jan-24", "01-FEB-23"],
+        ["31 January 2024", "Feb 1, 2023"],
+        ["Wed, 31 Jan 2024", "2023-02-01T00:00:00Z"],
+    ],
+)
+def test_date_spellings(write, cells):
+    assert column(write, [*cells, "n/a"]) == [date(2024, 1, 31), date(2023, 2, 1), None]
+
+
+def test_times(write):
+    cells = [
+        "2024-01-31 14:05",
+        "2024-01-31T16:05:00+02:00",
+        "1/31/2024 2:05 PM",
+        "2024-01-31T09:35:00.0-0430",
+    ]
+    assert column(write, cells) == [datetime(2024, 1, 31, 14, 5)] * 4
+
+
+def test_dates_that_are_only_digits(write):
+    assert column(write, ["20240131", "45322"], types={"x": "date"}) == [date(2024, 1, 31)] * 2
+    assert column(write, ["45322", "45323"]) == [45322, 45323]
+    with pytest.warns(InduceWarning, match="spreadsheet's count of days"):
+        assert read_table(write("Order date,n\n45322,1\n"))[0, 0] == date(2024, 1, 31)
+
+
+@pytest.mark.parametrize(
+    ("cells", "option", "values"),
+    [
+        (["01/02/2024", "03/04/2024"], {"date_order": "dmy"}, [date(2024, 2, 1), date(2024, 4, 3)]),
+        (["1,234", "950"], {"decimal": "."}, [1234, 950]),
+        (["1,234", "950"], {"decimal": ","}, [1.234, 950]),
+    ],
+)
+def test_what_can_be_read_two_ways_is_not_guessed(write, cells, option, values):
+    with pytest.warns(InduceWarning, match="row 2, column 'x'.*two ways"):
+        assert column(write, cells) == cells
+    assert column(write, cells, **option) == values
+
+
+def test_another_column_settles_the_decimal_mark(write):
+    assert read_table(write("a;b\n3.750;1,5\n950;2\n"))["a"].to_list() == [3750, 950]
+    assert read_table(write("a;b\n3.750;1.5\n950;2\n"))["a"].to_list() == [3.75, 950]
+
+
+@pytest.mark.parametrize("stray", ["about 5", "5k", "<5", "5-6"])
+def test_a_stray_with_digits_is_not_dropped(write, stray):
+    cells = [*map(str, range(20)), stray]
+    with pytest.warns(InduceWarning, match=f"row 22, column 'x': '{stray}' is not a number"):
+        assert column(write, cells) == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["02134", "90210"],
+        ["12345678901234567890", "12345678901234567891"],
+        ["1", "2", "3", "4+"] * 5,
+        ["1st", "2nd", "3rd"],
+        ["1A", "2B", "3C", "4A"],
+        ["none", "some", "-"],
+        ["NA", "EU", "APAC"],
+        ["1.2.10", "1.3.11"],
+        ["10-19", "20-29"],
+    ],
+)
+def test_text_that_only_resembles_something_else(write, cells):
+    assert column(write, cells) == cells
+
+
+def test_units(write):
+    assert column(write, ["39.5 mm", "40mm"]) == [39.5, 40]
+    assert column(write, ["12%", "7.5 %"]) == [12, 7.5]
+    assert column(write, ["-$1,200.50", "($3)", "$4"]) == [-1200.5, -3, 4]
+
+
+def test_codes_that_case_tells_apart(write):
+    with pytest.warns(InduceWarning, match="kept apart"):
+        assert column(write, ["AA", "Aa", "aa"] * 4) == ["AA", "Aa", "aa"] * 4
+
+
+words = st.text("abc ,;\"\n'é|", max_size=8).map(lambda text: f"w{text}z")
+floats = st.floats(allow_nan=False, allow_infinity=False)
+
+
+@given(st.lists(st.tuples(floats, words, st.integers(-9, 9)), min_size=1), st.sampled_from(",;\t|"))
+def test_whatever_python_writes_comes_back(tmp_path_factory, rows, separator):
+    rows = [(x, f"{word}{i}", n) for i, (x, word, n) in enumerate([(0.5, "w", 0), *rows])]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([("x", "word", "n"), *rows])
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    path.write_bytes(text.getvalue().encode())
+    assert read_table(path).rows() == rows
+
+
+@given(st.text('a1.,;"\n \t-/:e', max_size=60))
+def test_any_text_gives_a_table_or_a_clear_error(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("csv") / "t.csv"
+    path.write_text(text)
+    with warnings.catch_warnings(action="ignore", category=InduceWarning), suppress(InputError):
+        assert 0 < read_table(path).height <= text.count("\n") + 1
