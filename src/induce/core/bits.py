@@ -1,14 +1,12 @@
 """Sets of rows as arrays of 64-bit words."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import overload
+from llvmlite import ir
 
 from induce.core.arrays import Flags, Longs
-from induce.core.kernel import inner, signed
+from induce.core.kernel import compiled_as, inner, signed
 
 
 def pack(flags: Flags) -> Longs:
@@ -22,15 +20,13 @@ def unpack(words: Longs, n: int) -> Flags:
     return np.unpackbits(words.view(np.uint8), count=n, bitorder="little").view(np.bool_)
 
 
+def _build_lowest(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, words: builder.cttz(words[0], ir.IntType(1)(0))
+
+
+@compiled_as(_build_lowest)
 def _lowest(word: int) -> int:
     return (int(word) & -int(word)).bit_length() - 1
-
-
-def _compiled_lowest(word: Any) -> Callable[[Any], Any]:
-    return lambda word: trailing_zeros(word)
-
-
-overload(_lowest, strict=False)(_compiled_lowest)
 
 
 @inner

@@ -1,9 +1,10 @@
 """scikit-learn's conventions, once, around any hypothesis over numbers and categories."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ from induce.core.blocks import Executor, Threads
 from induce.core.classifier import (
     Examples,
     Hypothesis,
+    Predictor,
+    Separator,
     category_counts,
     check_fits,
     checked_weights,
@@ -24,18 +27,107 @@ from induce.core.errors import InputError, shown, suggestion
 from induce.core.explain import Format, Names, write
 from induce.core.features import Feature
 from induce.core.matrix import Matrix, as_matrix, is_sparse
-from induce.core.state import State, require
-from induce.core.steps import Callback, Steps
+from induce.core.state import State, require, settings_from_state, settings_to_state
+from induce.core.steps import Callback, Step, Steps
+
+H = TypeVar("H", bound=Predictor)
+S = TypeVar("S", bound=Separator)
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass supplies `_learn`, and the types of what it returns."""
+class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
+    """A subclass supplies `fit`, `_matrix`, and the types of the hypothesis and the evidence."""
 
-    categorical_features: Sequence[int | str] | None
     n_jobs: int | None
     time_limit: float | None
-    _hypothesis_type: ClassVar[type[Hypothesis]]
+    hypothesis_: H
+    evidence_: Any
+    classes_: NDArray[Any]
+    _hypothesis_type: type[H]
     _evidence_type: ClassVar[type[Any]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "hypothesis_")
+
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Ints, Floats]:
+        """Sets `classes_` and the columns' names. Returns the table, the labels and the weights."""
+        self.__dict__.pop("hypothesis_", None)  # a failed fit must not leave parts of two models
+        X = as_table(X)
+        validate_data(self, X, y, skip_check_array=True)
+        self.classes_, labels = encode_labels(y, X.shape[0])
+        return X, labels, checked_weights(sample_weight, X.shape[0])
+
+    def _column_names(self) -> list[str]:
+        names = getattr(self, "feature_names_in_", None)
+        return [f"x{j}" for j in range(self.n_features_in_)] if names is None else names.tolist()
+
+    def _features(self) -> tuple[Feature, ...]:
+        return tuple(map(Feature, self._column_names()))
+
+    def _new_rows(self, X: Any) -> Any:
+        """X as a table, if it has the training columns."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        X = as_table(X)
+        names = getattr(self, "feature_names_in_", None)
+        given = list(X.columns) if frames.is_frame(X) else None
+        same_names = given == (None if names is None else names.tolist())
+        if not same_names or X.shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return X
+
+    def _matrix(self, X: Any) -> Matrix:
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        matrix = self._matrix(X)
+        return self.classes_.take(self.hypothesis_.predict(matrix, Threads(self.n_jobs)))
+
+    def explain(
+        self, format: Format = "text", *, max_lines: int | None = None, table: str = "data"
+    ) -> str:
+        """The hypothesis as "text", "rules", "dot" or "sql". The SQL reads from `table`."""
+        check_is_fitted(self)
+        names = Names(self._features(), tuple(self.classes_.tolist()))
+        return write(self.hypothesis_.explanation(), names, format, max_lines, table)
+
+    def to_state(self) -> State:
+        check_is_fitted(self)
+        return {
+            "parameters": settings_to_state(self.get_params()),
+            "classes": self.classes_.tolist(),
+            "classes_dtype": self.classes_.dtype.str if self.classes_.dtype.kind != "U" else "U",
+            "named": hasattr(self, "feature_names_in_"),
+            "features": [feature.to_state() for feature in self._features()],
+            "hypothesis": self.hypothesis_.to_state(),
+            "evidence": asdict(self.evidence_),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        self = cls(**settings_from_state(state["parameters"]))
+        dtype = np.dtype(state["classes_dtype"])
+        require(dtype.kind in "biufOU" and dtype.itemsize <= 16, "the classes have a bad type")
+        self.classes_ = np.array(state["classes"], dtype)
+        require(self.classes_.ndim == 1, "the classes are malformed")
+        features = tuple(map(Feature.from_state, state["features"]))
+        self.n_features_in_ = len(features)
+        if state["named"]:
+            self.feature_names_in_ = np.array([f.column for f in features], object)
+        self.hypothesis_ = self._hypothesis_type.from_state(state["hypothesis"])
+        self.evidence_ = cls._evidence_type.from_state(state["evidence"])
+        check_fits(self.hypothesis_, features, len(self.classes_))
+        return self
+
+
+class TableClassifier(Classifier[Hypothesis]):
+    """For numbers, categories and missing values. A subclass supplies `_learn`."""
+
+    categorical_features: Sequence[int | str] | None
 
     def _learn(self, examples: Examples, steps: Steps, executor: Executor) -> tuple[Any, Any]:
         """The hypothesis and its evidence."""
@@ -43,11 +135,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
         return tags
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "hypothesis_")
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, callback: Callback | None = None
@@ -57,13 +146,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         `callback` is given each `Step`, and stops the fit by returning True.
         """
         steps, executor = Steps(callback, self.time_limit), Threads(self.n_jobs)
-        self.__dict__.pop("hypothesis_", None)  # a failed fit must not leave parts of two models
-        X = _as_table(X)
-        validate_data(self, X, y, skip_check_array=True)
-        self.classes_, labels = encode_labels(y, X.shape[0])
-        weights = checked_weights(sample_weight, X.shape[0])
-        names = getattr(self, "feature_names_in_", None)
-        names = [f"x{j}" for j in range(X.shape[1])] if names is None else names.tolist()
+        X, labels, weights = self._begin_fit(X, y, sample_weight)
+        names = self._column_names()
         categorical = _positions(self.categorical_features, names)
         if not categorical and frames.is_numeric(X):
             encoded, features = _numbers(X), list(map(Feature, names))
@@ -80,29 +164,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples(
             as_matrix(encoded), n_categories, labels, len(self.classes_), weights, declared
         )
-        self.hypothesis_: Hypothesis
         self.hypothesis_, self.evidence_ = self._learn(examples, steps, executor)
         return self
 
+    def _features(self) -> tuple[Feature, ...]:
+        return self.features_
+
     def _matrix(self, X: Any) -> Matrix:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        X = _as_table(X)
-        names = getattr(self, "feature_names_in_", None)
-        given = list(X.columns) if frames.is_frame(X) else None
-        if given != (None if names is None else names.tolist()) or X.shape[1] != len(
-            self.features_
-        ):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        X = self._new_rows(X)
         if not self.hypothesis_.n_categories.any() and frames.is_numeric(X):
             return as_matrix(_numbers(X))
         if is_sparse(X):
             raise InputError("This model has category columns, so it needs dense data.")
         return as_matrix(frames.encode_as(X, self.features_, self.hypothesis_.used_columns))
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        matrix = self._matrix(X)
-        return self.classes_.take(self.hypothesis_.predict(matrix, Threads(self.n_jobs)))
 
     def predict_proba(self, X: Any) -> Floats:
         """(n_rows, n_classes), in the order of `classes_`."""
@@ -118,44 +192,62 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.hypothesis_.importances()
 
-    def explain(
-        self, format: Format = "text", *, max_lines: int | None = None, table: str = "data"
-    ) -> str:
-        """The hypothesis as "text", "rules", "dot" or "sql". The SQL reads from `table`."""
-        check_is_fitted(self)
-        names = Names(self.features_, tuple(self.classes_.tolist()))
-        return write(self.hypothesis_.explanation(), names, format, max_lines, table)
-
-    def to_state(self) -> State:
-        check_is_fitted(self)
-        return {
-            "parameters": self.get_params(),
-            "classes": self.classes_.tolist(),
-            "classes_dtype": self.classes_.dtype.str if self.classes_.dtype.kind != "U" else "U",
-            "named": hasattr(self, "feature_names_in_"),
-            "features": [feature.to_state() for feature in self.features_],
-            "hypothesis": self.hypothesis_.to_state(),
-            "evidence": asdict(self.evidence_),
-        }
-
     @classmethod
     def from_state(cls, state: State) -> Self:
-        self = cls(**state["parameters"])
-        dtype = np.dtype(state["classes_dtype"])
-        require(dtype.kind in "biufOU" and dtype.itemsize <= 16, "the classes have a bad type")
-        self.classes_ = np.array(state["classes"], dtype)
-        require(self.classes_.ndim == 1, "the classes are malformed")
+        self = super().from_state(state)
         self.features_ = tuple(map(Feature.from_state, state["features"]))
-        self.n_features_in_ = len(self.features_)
-        if state["named"]:
-            self.feature_names_in_ = np.array([f.column for f in self.features_], object)
-        self.hypothesis_ = cls._hypothesis_type.from_state(state["hypothesis"])
-        self.evidence_ = cls._evidence_type.from_state(state["evidence"])
-        check_fits(self.hypothesis_, self.features_, len(self.classes_))
         return self
 
 
-def _as_table(X: Any) -> Any:
+class VectorClassifier(Classifier[S]):
+    """For finite numbers alone."""
+
+    verbose: int
+
+    def _steps(self, callback: Callback | None) -> Steps:
+        return Steps(callback or (_Narrator() if self.verbose else None), self.time_limit)
+
+    def _matrix(self, X: Any) -> Matrix:
+        return as_vectors(self._new_rows(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each class, or with two classes one that is above zero for the second."""
+        matrix = self._matrix(X)
+        scores = self.hypothesis_.scores(matrix, Threads(self.n_jobs))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class _Narrator:
+    """What `verbose` means: a line on standard error for each tenth of a stage."""
+
+    last: tuple[str, int] | None = None
+
+    def __call__(self, step: Step) -> None:
+        if self.last != (now := (step.stage, int(10 * step.fraction))):
+            self.last = now
+            print(f"{step.stage} {step.fraction:.0%}", file=sys.stderr)
+
+
+def as_vectors(X: Any) -> Matrix:
+    """A table as numbers. Whether they are finite is left to whoever reads them next."""
+    if frames.is_frame(X) and not frames.is_numeric(X):
+        columns = frames.columns_of(X, range(X.shape[1]))
+        numbers = np.empty(X.shape, order="F")
+        for j, column in enumerate(columns):
+            try:
+                numbers[:, j] = frames.numbers_of(column)
+            except ValueError:
+                raise InputError(
+                    f"Column {shown(column.name)} does not hold numbers. Encode it first, "
+                    "or use learn(), which does so."
+                ) from None
+        return as_matrix(numbers)
+    if not frames.is_numeric(X):
+        X = check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite=False)
+    return as_matrix(_numbers(X))
+
+
+def as_table(X: Any) -> Any:
     """A frame, a sparse matrix or a 2-D array, with rows and columns."""
     plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
     if (plain or frames.is_frame(X)) and 0 not in X.shape:

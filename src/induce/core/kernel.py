@@ -22,6 +22,7 @@ from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
+from numba.extending import intrinsic
 
 from induce.core.files import replacing
 
@@ -52,12 +53,25 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def inner(function: F) -> F:
+def inner(function: F, **more: Any) -> F:
     """A step that only kernels call. It is compiled into them, and cached with them."""
     if numba.config.DISABLE_JIT:
         return function
-    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True} | more
     return cast(F, _Inner(function, targetoptions=options, pipeline_class=_Compiler))
+
+
+def reordered(function: F) -> F:
+    """An `inner` step whose sums may be taken in any order, and so a vector at a time."""
+    return inner(function, fastmath={"reassoc", "contract"})
+
+
+def compiled_as(build: Callable[..., Any]) -> Callable[[F], F]:
+    """An `inner` step made of the LLVM instructions that `build`, a Numba intrinsic, gives.
+
+    Its Python body says what they do, and runs when the compiler is off.
+    """
+    return lambda function: function if numba.config.DISABLE_JIT else intrinsic(build)
 
 
 class _Library(JITCodeLibrary):

@@ -1,5 +1,6 @@
 """The state contract: a result turns into JSON values plus arrays, and back."""
 
+from collections.abc import Mapping
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -31,3 +32,21 @@ def array_of(state: State, name: str, dtype: type, *shape: int | None) -> NDArra
     fits = [wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)]
     require(fits, f"{name} has the wrong shape")
     return np.array(array, order="C")
+
+
+def settings_to_state(settings: dict[str, Any]) -> State:
+    """JSON would turn a mapping's keys into text. A generator's draws are spent, so it is None."""
+    state: State = {}
+    for name, value in settings.items():
+        if callable(value):
+            raise TypeError(f"Cannot save a model whose {name} is a function. Use joblib.dump.")
+        if isinstance(value, Mapping):
+            value = {"items": list(value.items())}
+        state[name] = (
+            None if isinstance(value, np.random.RandomState | np.random.Generator) else value
+        )
+    return state
+
+
+def settings_from_state(state: State) -> dict[str, Any]:
+    return {name: dict(v["items"]) if isinstance(v, dict) else v for name, v in state.items()}

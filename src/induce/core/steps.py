@@ -51,3 +51,8 @@ class Steps:
                 if self.callback(Step(stage, min(fraction, 1.0), snapshot)):
                     self.stopped = "the callback"
         return self.stopped is not None
+
+
+def cut_short(stopped_by: str | None) -> str:
+    """The end of a line of evidence."""
+    return f"; cut short by {stopped_by}" if stopped_by else ""

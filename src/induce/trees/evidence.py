@@ -5,6 +5,7 @@ from typing import Self
 
 from induce.core.errors import plural
 from induce.core.state import State
+from induce.core.steps import cut_short
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class TreeEvidence:
         return (
             f"{plural(self.leaves, 'leaf', 'leaves')}, {plural(self.nodes, 'node')}; "
             f"{self.training_errors / self.cases:.1%} wrong in training, "
-            f"pessimistic estimate {self.estimated_errors / self.cases:.1%}{_cut(self.stopped_by)}"
+            f"pessimistic estimate {self.estimated_errors / self.cases:.1%}"
+            f"{cut_short(self.stopped_by)}"
         )
 
     @classmethod
@@ -44,14 +46,10 @@ class RulesEvidence:
         rules = plural(len(self.rule_cases) - 1, "rule")
         return (
             f"{rules} of {plural(self.candidates, 'candidate')}; "
-            f"{self.training_errors / self.cases:.1%} wrong in training{_cut(self.stopped_by)}"
+            f"{self.training_errors / self.cases:.1%} wrong in training{cut_short(self.stopped_by)}"
         )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         by_rule: State = {name: tuple(state[name]) for name in ("rule_cases", "rule_errors")}
         return cls(**state | by_rule)
-
-
-def _cut(stopped_by: str | None) -> str:
-    return f"; cut short by {stopped_by}" if stopped_by else ""

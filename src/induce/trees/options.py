@@ -2,11 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 
-import numpy as np
-
-from induce.core.errors import InputError
+from induce.core.settings import FLAG, check, either, number, one_of, whole
 
 
 @dataclass(frozen=True)
@@ -18,17 +15,11 @@ class C45Options:
     subtree_raising: bool = True
 
     def __post_init__(self) -> None:
-        confidence, min_cases, depth = self.confidence, self.min_cases, self.max_depth
-        for name, valid, wanted in [
-            ("confidence", isinstance(confidence, Real) and 0 < confidence <= 0.5, "in (0, 0.5]"),
-            ("min_cases", isinstance(min_cases, Real) and 1 <= min_cases < math.inf, "1 or more"),
-            (
-                "max_depth",
-                depth is None or (isinstance(depth, Integral) and 1 <= depth < 2**63),
-                "None or a whole number from 1 up",
-            ),
-            ("prune", isinstance(self.prune, bool | np.bool_), "True or False"),
-            ("subtree_raising", isinstance(self.subtree_raising, bool | np.bool_), "True or False"),
-        ]:
-            if not valid:
-                raise InputError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+        check(
+            self,
+            confidence=number("in (0, 0.5]", lambda value: 0 < value <= 0.5),
+            min_cases=number("1 or more", lambda value: 1 <= value < math.inf),
+            max_depth=either(one_of(None), whole(1)),
+            prune=FLAG,
+            subtree_raising=FLAG,
+        )

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from induce.core.errors import InputError, shown, suggestion
 from induce.core.explain import dot, sql, text
-from induce.core.explain.data import Explanation, Names, RuleList, leaf_rules
+from induce.core.explain.data import Explanation, Names, RuleList, Support, Weights, leaf_rules
 
 __all__ = ["Explanation", "Format", "Names", "write"]
 
@@ -17,6 +17,8 @@ def write(
     if format not in get_args(Format):
         advice = suggestion(str(format), get_args(Format))
         raise InputError(f"There is no format {shown(format)}. {advice}")
+    if isinstance(what, Weights | Support):
+        raise NotImplementedError
     if format == "sql":
         return sql.write(what, names, table)
     if format == "dot":

@@ -1,10 +1,11 @@
 """What there is to explain. Columns and classes are indices, which `Names` puts into words."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, cast
 
+from induce.core.arrays import Floats
 from induce.core.features import Category, Feature
 
 Operator = Literal["<=", ">", "="]
@@ -93,7 +94,46 @@ class RuleList:
     default: Outcome | None  # None if the rules are a tree's leaves, and so in no order
 
 
-Explanation = DecisionTree | RuleList
+@dataclass(frozen=True)
+class Weights:
+    """Scores that are linear in their terms. A term is a number, or 1 if a category is the row's.
+
+    One score decides between two classes, and is above zero for the second. Otherwise there is a
+    score for each class and the highest wins; or, with `duels`, for each pair, and they vote.
+    """
+
+    weights: Floats  # (n_scores, n_terms)
+    intercepts: Floats  # (n_scores,)
+    spreads: Floats | None = None  # how much each term varies, to rank them by
+    terms: Sequence["Term"] | None = None  # None if they are the features, in order
+    duels: bool = False  # (0, 1), (0, 2), ...; above zero for the first of the pair
+
+
+class Term(NamedTuple):
+    feature: int
+    category: int | None = None  # MISSING for the term that is 1 if the value is missing
+    fill: float | None = None  # stands in for a missing number
+
+
+MISSING = -1
+
+
+class SupportVector(NamedTuple):
+    row: int | None  # among the training rows, from 0
+    label: int
+    influence: float  # the sum of its multipliers
+    values: list[tuple[int, float]]  # its most distinctive features, and its value of each
+
+
+@dataclass(frozen=True)
+class Support:
+    kernel: str  # as a formula
+    margin: float  # the narrowest between two classes
+    vectors: Sequence[SupportVector]  # the most influential first
+    n_vectors: int
+
+
+Explanation = DecisionTree | RuleList | Weights | Support
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from induce.core.errors import plural, printable
 from induce.core.explain import text
-from induce.core.explain.data import DecisionTree, Explanation, Names, Outcome, RuleList
+from induce.core.explain.data import DecisionTree, Names, Outcome, RuleList
 
 _FILLS = ["#cfe3f5", "#fbe0c3", "#d3ecd0", "#f6d0d0", "#e2d8ee", "#f5f0c0", "#cdeeee", "#e4e4e4"]
 
 
-def write(what: Explanation, names: Names, most: int | None) -> str:
+def write(what: DecisionTree | RuleList, names: Names, most: int | None) -> str:
     lines = _rules(what, names, most) if isinstance(what, RuleList) else _tree(what, names, most)
     style = 'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];'
     return "\n  ".join(["digraph {", style, "edge [fontname=Helvetica];", *lines]) + "\n}"

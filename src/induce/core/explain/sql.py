@@ -10,7 +10,7 @@ from fractions import Fraction
 
 from induce.core.errors import printable
 from induce.core.explain import text
-from induce.core.explain.data import Condition, DecisionTree, Explanation, Names, RuleList
+from induce.core.explain.data import Condition, DecisionTree, Names, RuleList
 from induce.core.features import Category, Feature
 
 MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take the walk
@@ -43,7 +43,7 @@ _WALK = """\
     GROUP BY class ORDER BY ROUND(SUM(weight * chance), 12) DESC, class LIMIT 1)"""
 
 
-def write(what: Explanation, names: Names, table: str) -> str:
+def write(what: DecisionTree | RuleList, names: Names, table: str) -> str:
     if isinstance(what, RuleList):
         conditions = [condition for rule in what.rules for condition in rule.conditions]
     else:

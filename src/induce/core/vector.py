@@ -1,0 +1,99 @@
+"""Arithmetic that LLVM turns into vector instructions, in the precision of its arguments."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numpy.typing import NDArray
+
+from induce.core.kernel import compiled_as, inner, reordered
+
+Reals = NDArray[Any]  # float32 or float64
+
+
+def _multiply_add(builder: Any, *terms: Any) -> Any:
+    real = terms[0].type
+    signature = ir.FunctionType(real, [real] * 3)
+    return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [real], signature), terms)
+
+
+def _build_multiply_add(_: Any, x: Any, y: Any, z: Any) -> Any:
+    return z(z, z, z), lambda _, builder, __, terms: _multiply_add(builder, *terms)
+
+
+@compiled_as(_build_multiply_add)
+def multiply_add(x: Any, y: Any, z: Any) -> Any:
+    """x * y + z in the type of z, as one instruction if the machine has one."""
+    return type(z)(x) * type(z)(y) + z
+
+
+def _build_like(_: Any, array: Any, value: Any) -> Any:
+    return array.dtype(array, array.dtype), lambda _, __, ___, arguments: arguments[1]
+
+
+@compiled_as(_build_like)
+def like(array: Reals, value: Any) -> Any:
+    """`value` in the array's type. Numba would do float32 arithmetic with 0.5 in float64."""
+    return array.dtype.type(value)
+
+
+def _build_bits_of(_: Any, x: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(32))
+
+    return types.int32(types.float32), generate
+
+
+@compiled_as(_build_bits_of)
+def bits_of(x: np.float32) -> np.int32:
+    """The bits of a float32. Those of positive numbers are in the numbers' order."""
+    return np.float32(x).view(np.int32)
+
+
+def _build_exp2(_: Any, x: Any) -> Any:
+    """Split x into a whole exponent and a fraction, and take a polynomial of the fraction."""
+    width, mantissa, degree, floor = (32, 23, 6, -60) if x.bitwidth == 32 else (64, 52, 11, -400)
+    series = np.polynomial.Chebyshev.interpolate(np.exp2, degree, [-0.5, 0.5])
+    terms = [1.0, *series.convert(kind=np.polynomial.Polynomial).coef[1:].tolist()]
+    if width == 64:  # the conversion above is too rough for sixteen digits
+        terms = [math.log(2) ** k / math.factorial(k) for k in range(degree + 2)]
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        (power,), whole = arguments, ir.IntType(width)
+        real = power.type
+        power = builder.select(builder.fcmp_ordered(">", power, real(floor)), power, real(floor))
+        power = builder.select(builder.fcmp_ordered("<", power, real(0)), power, real(0))
+        shift = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
+        shifted = builder.fadd(power, shift)
+        fraction = builder.fsub(power, builder.fsub(shifted, shift))
+        total = real(terms[-1])
+        for term in reversed(terms[:-1]):
+            total = _multiply_add(builder, total, fraction, real(term))
+        exponent = builder.shl(builder.bitcast(shifted, whole), whole(mantissa))
+        return builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
+
+    return x(x), generate
+
+
+@compiled_as(_build_exp2)
+def exp2(x: Any) -> Any:
+    """2 ** x for x <= 0, to the last digit or so. It stops falling far below any that matters."""
+    return type(x)(2.0 ** min(float(x), 0.0))
+
+
+@reordered
+def dot(a: Reals, b: Reals) -> float:
+    """In float64."""
+    total = 0.0
+    for j in range(len(a)):
+        total += np.float64(a[j]) * b[j]
+    return total
+
+
+@inner
+def add_scaled(total: Reals, scale: float, x: Reals) -> None:
+    """total += scale * x, over the length of x."""
+    for j in range(len(x)):
+        total[j] = multiply_add(scale, x[j], total[j])
