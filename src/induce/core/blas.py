@@ -33,26 +33,28 @@ def _gemm(_: Any, a: Any, b: Any, out: Any, shape: Any) -> Any:
             for kind, array in zip(signature.args[:3], arguments, strict=False)
         )
         sizes = cgutils.unpack_tuple(builder, arguments[3])
-        m, n, d = (pointer(builder.trunc(size, ir.IntType(32))) for size in sizes)
+        m, n, d, step = (pointer(builder.trunc(size, ir.IntType(32))) for size in sizes)
         transposed, plain = (pointer(ir.IntType(8)(ord(letter))) for letter in "TN")
         one, zero = (pointer(context.get_constant(out.dtype, value)) for value in (1, 0))
         # Fortran sees each of our matrices transposed.
-        passed = [transposed, plain, n, m, d, one, right, d, left, d, zero, result, n]
+        passed = [transposed, plain, n, m, d, one, right, d, left, d, zero, result, step]
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in passed])
         name = f"induce_{_GEMM[out.dtype.bitwidth]}"
         builder.call(cgutils.get_or_insert_function(builder.module, kind, name), passed)
 
-    return types.none(a, b, out, types.UniTuple(types.int64, 3)), generate
+    return types.none(a, b, out, types.UniTuple(types.int64, 4)), generate
 
 
 @compiled_as(_gemm)
-def products(a: Reals, b: Reals, out: Reals, shape: tuple[int, int, int]) -> None:
+def products(a: Reals, b: Reals, out: Reals, shape: tuple[int, int, int, int]) -> None:
     """out = a @ b.T. The arrays are flat, and begin with (m, d), (n, d) and (m, n) matrices.
 
+    `shape` is m, n, d and the step from one row of `out` to the next.
     Call it under `one_blas_thread`. Numba's own `dot` needs the runtime that kernels go without.
     """
-    m, n, d = shape
-    np.dot(a[: m * d].reshape(m, d), b[: n * d].reshape(n, d).T, out[: m * n].reshape(m, n))
+    m, n, d, step = shape
+    places = step * np.arange(m)[:, None] + np.arange(n)
+    out[places] = a[: m * d].reshape(m, d) @ b[: n * d].reshape(n, d).T
 
 
 @cache

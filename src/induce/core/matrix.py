@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induce.core.arrays import Floats, Longs
-from induce.core.kernel import inner, unsigned
+from induce.core.blocks import spans
+from induce.core.kernel import inner, signed, unsigned
 
 DOUBLES, SINGLES, SPARSE = range(3)
 
@@ -25,14 +26,14 @@ class Matrix(NamedTuple):
     indices: NDArray[np.int32]
 
 
-def _frozen(values: Any, dtype: type) -> Any:
+def frozen(values: Any, dtype: type) -> Any:
     view = np.require(values, dtype, ["C", "A"]).view()
     view.flags.writeable = False
     return view
 
 
-_NO_DOUBLES, _NO_SINGLES = _frozen([], np.float64), _frozen([], np.float32)
-_NO_INDEX = _frozen([], np.int64), _frozen([], np.int32)
+_NO_DOUBLES, _NO_SINGLES = frozen([], np.float64), frozen([], np.float32)
+_NO_INDEX = frozen([], np.int64), frozen([], np.int32)
 
 
 def is_sparse(X: Any) -> bool:
@@ -47,22 +48,26 @@ def as_matrix(X: Any) -> Matrix:
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        index = _frozen(X.indptr, np.int64), _frozen(X.indices, np.int32)
-        return Matrix(SPARSE, n, d, 0, 0, _frozen(X.data, np.float64), _NO_SINGLES, *index)
+        index = frozen(X.indptr, np.int64), frozen(X.indices, np.int32)
+        return Matrix(SPARSE, n, d, 0, 0, frozen(X.data, np.float64), _NO_SINGLES, *index)
     by_column = X.flags.f_contiguous
     shape = (n, d, 1, n) if by_column else (n, d, d, 1)
     flat = X.ravel("F" if by_column else "C")
     if np.can_cast(X.dtype, np.float32):
-        return Matrix._make((SINGLES, *shape, _NO_DOUBLES, _frozen(flat, np.float32), *_NO_INDEX))
-    return Matrix._make((DOUBLES, *shape, _frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX))
+        return Matrix._make((SINGLES, *shape, _NO_DOUBLES, frozen(flat, np.float32), *_NO_INDEX))
+    return Matrix._make((DOUBLES, *shape, frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX))
 
 
 def transposed(X: Matrix) -> Matrix:
     if X.layout != SPARSE:
         return Matrix(X.layout, X.n_columns, X.n_rows, X.column_step, X.row_step, *X[5:])
-    from scipy.sparse import csr_array
+    return as_matrix(as_array(X).T)
 
-    return as_matrix(csr_array((X.doubles, X.indices, X.indptr), (X.n_rows, X.n_columns)).T)
+
+def row_spans(X: Matrix, n_rows: int, most: int = 1 << 20) -> list[slice]:
+    """Blocks of as many rows like X's, each worth a thread's while to read."""
+    width = len(X.doubles) // max(X.n_rows, 1) if X.layout == SPARSE else X.n_columns
+    return spans(n_rows, max(200_000 // (width + 4), -(-n_rows // most)))
 
 
 def dense_row(X: Matrix, i: int) -> Floats:
@@ -95,3 +100,30 @@ def lower_bound(ascending: NDArray[np.int32], lo: int, hi: int, wanted: int) -> 
         else:
             hi = middle
     return lo
+
+
+@inner
+def stored(X: Matrix, i: int) -> tuple[int, int]:
+    """The range of k for which `entry` gives all of row i that may not be zero."""
+    if X.layout == SPARSE:
+        return X.indptr[i], X.indptr[i + 1]
+    return 0, X.n_columns
+
+
+@inner
+def entry(X: Matrix, i: int, k: int) -> tuple[int, float]:
+    """A column, and its value."""
+    if X.layout == SPARSE:
+        return signed(X.indices[unsigned(k)]), X.doubles[unsigned(k)]
+    return k, value(X, i, k)
+
+
+def as_array(X: Matrix) -> Any:
+    """A NumPy array or a CSR array on the same memory."""
+    shape = X.n_rows, X.n_columns
+    if X.layout == SPARSE:
+        from scipy.sparse import csr_array
+
+        return csr_array((X.doubles, X.indices, X.indptr), shape)
+    flat = X.doubles if X.layout == DOUBLES else X.singles
+    return flat.reshape(shape, order="C" if X.column_step == 1 else "F")

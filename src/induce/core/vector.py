@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from induce.core.kernel import compiled_as, inner, reordered
 
 Reals = NDArray[Any]  # float32 or float64
+PLACES = 1024
 
 
 def _multiply_add(builder: Any, *terms: Any) -> Any:
@@ -39,17 +40,37 @@ def like(array: Reals, value: Any) -> Any:
     return array.dtype.type(value)
 
 
-def _build_bits_of(_: Any, x: Any) -> Any:
+def _build_word_of(_: Any, x: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(32))
+        return builder.bitcast(arguments[0], ir.IntType(64))
 
-    return types.int32(types.float32), generate
+    return types.uint64(types.float64), generate
 
 
-@compiled_as(_build_bits_of)
-def bits_of(x: np.float32) -> np.int32:
-    """The bits of a float32. Those of positive numbers are in the numbers' order."""
-    return np.float32(x).view(np.int32)
+@compiled_as(_build_word_of)
+def word_of(x: float) -> np.uint64:
+    return np.float64(x).view(np.uint64)
+
+
+def _build_ranked(_: Any, x: Any, place: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        whole = ir.IntType(32)
+        bits = builder.bitcast(arguments[0], whole)
+        bits = builder.xor(bits, builder.lshr(builder.ashr(bits, whole(31)), whole(1)))
+        return builder.or_(builder.and_(bits, whole(-PLACES)), arguments[1])
+
+    return types.int32(types.float32, types.int32), generate
+
+
+@compiled_as(_build_ranked)
+def ranked(x: float, place: int) -> Any:
+    """An int32 in the order of x, to four digits, whose lowest bits are `place`, below PLACES.
+
+    LLVM vectorises a maximum of these, as it does not a search for the place of a maximum.
+    """
+    with np.errstate(over="ignore"):
+        bits = int(np.float32(x).view(np.int32))
+    return (bits ^ 0x7FFFFFFF if bits < 0 else bits) & -PLACES | place
 
 
 def _build_exp2(_: Any, x: Any) -> Any:
@@ -97,3 +118,9 @@ def add_scaled(total: Reals, scale: float, x: Reals) -> None:
     """total += scale * x, over the length of x."""
     for j in range(len(x)):
         total[j] = multiply_add(scale, x[j], total[j])
+
+
+@inner
+def copy(source: Reals, to: Reals, length: int) -> None:
+    for j in range(length):
+        to[j] = source[j]
