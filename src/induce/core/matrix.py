@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from induce.core.arrays import Floats, Longs
 from induce.core.blocks import spans
 from induce.core.kernel import inner, signed, unsigned
+from induce.core.state import State, array_of, require
 
 DOUBLES, SINGLES, SPARSE = range(3)
 
@@ -127,3 +128,33 @@ def as_array(X: Matrix) -> Any:
         return csr_array((X.doubles, X.indices, X.indptr), shape)
     flat = X.doubles if X.layout == DOUBLES else X.singles
     return flat.reshape(shape, order="C" if X.column_step == 1 else "F")
+
+
+def rows_of(X: Matrix, rows: Any) -> Any:
+    """A float64 copy, as a NumPy array or a CSR array."""
+    return as_array(X)[rows].astype(np.float64, copy=False)
+
+
+def array_to_state(X: Any) -> State:
+    """For a float64 array or CSR array."""
+    if not is_sparse(X):
+        return {"values": np.asarray(X)}
+    index = {"indptr": X.indptr.astype(np.int64), "indices": X.indices.astype(np.int32)}
+    return {"values": np.asarray(X.data), "n_columns": X.shape[1], **index}
+
+
+def array_from_state(state: State) -> Any:
+    require(np.isfinite(state["values"]), "a value is not finite")
+    if "indptr" not in state:
+        return array_of(state, "values", np.float64, None, None)
+    from scipy.sparse import csr_array
+
+    values, indptr = (
+        array_of(state, "values", np.float64, None),
+        array_of(state, "indptr", np.int64, None),
+    )
+    indices = array_of(state, "indices", np.int32, len(values))
+    require(np.diff(indptr) >= 0, "rows overlap")
+    X = csr_array((values, indices, indptr), (len(indptr) - 1, state["n_columns"]))
+    X.check_format()
+    return X

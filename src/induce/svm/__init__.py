@@ -1,0 +1,1 @@
+"""Support vector machines: kernels, the solver of the dual, and classifiers made of them."""
