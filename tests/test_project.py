@@ -15,7 +15,7 @@ import induce as package
 
 ROOT = Path(__file__).parents[1]
 SOURCE = Path(package.__file__).parent
-LAYERS = ["cli", "workflows", "formats", "trees", "core"]
+LAYERS = ["cli", "workflows", "formats", "trees", "linear", "core"]
 
 
 @pytest.mark.parametrize(

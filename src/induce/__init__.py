@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
     from induce.formats.tables import read_table as read_table
+    from induce.linear.estimators import LinearSVC as LinearSVC
+    from induce.linear.estimators import Perceptron as Perceptron
     from induce.trees.estimators import C45Classifier as C45Classifier
     from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
     from induce.workflows.learning import learn as learn
@@ -22,7 +24,9 @@ _HOMES = {
     "C45RulesClassifier": "trees.estimators",
     "InduceWarning": "core.errors",
     "InputError": "core.errors",
+    "LinearSVC": "linear.estimators",
     "Model": "workflows.model",
+    "Perceptron": "linear.estimators",
     "Step": "core.steps",
     "learn": "workflows.learning",
     "load": "workflows.storage",

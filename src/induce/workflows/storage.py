@@ -22,6 +22,8 @@ KINDS = {
     "Model": "induce.workflows.model",
     "C45Classifier": "induce.trees.estimators",
     "C45RulesClassifier": "induce.trees.estimators",
+    "LinearSVC": "induce.linear.estimators",
+    "Perceptron": "induce.linear.estimators",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 

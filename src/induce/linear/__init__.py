@@ -1,0 +1,1 @@
+"""Classifiers that are hyperplanes: the linear support vector machine, and the perceptron."""

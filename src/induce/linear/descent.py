@@ -1,0 +1,129 @@
+"""The L2 penalty, by coordinate descent in the dual, with shrinking (Hsieh et al. 2008).
+
+Each visit to a row also gives its share of the duality gap. Their sum over a sweep says when it
+is worth a pass over all the rows to measure the true gap, and to see which should come back.
+"""
+
+import math
+
+import numpy as np
+
+from induce.core.arrays import Floats, Ints, Records, record
+from induce.core.kernel import inner, kernel, unsigned
+from induce.core.matrix import Matrix
+from induce.linear.problem import Loss, Problem, loss_at
+from induce.linear.rows import WORK, fetch_ahead, first_draw, move, row_work, score, shuffle
+
+SWEEP = record(
+    draw=np.int64,
+    size=np.int64,  # of the active set
+    at=np.int64,
+    kept=np.int64,  # of those visited in this sweep
+    visits=np.int64,
+    gap=np.float64,  # so far in this sweep
+    worst=np.float64,  # violation, so far in this sweep
+    bar=np.float64,  # a row at a bound is dropped if it is pressed there harder than this
+)
+_LEAP = 0.01  # by how much the gap is to fall between two measurements
+
+
+def dual_descent(problem: Problem, most_passes: int) -> None:
+    """An iteration is as many visits as there are rows, however few are active."""
+    design, progress, n = problem.design, problem.progress, problem.design.n
+    if problem.w.any():
+        _start_from_weights(problem)
+    problem.pull = problem.w  # they are equal throughout
+    problem.measure()
+    sweep = np.zeros(1, SWEEP).view(np.recarray)
+    state = sweep[0]
+    state.draw, state.bar = first_draw(progress.options.seed), math.inf
+    data = design.X, design.constant, design.norms, problem.signs, problem.costs, problem.loss
+    most_visits, at_once = int(most_passes) * n, WORK // row_work(design.X) + 1
+    while not progress.finished() and state.visits < most_visits:
+        active = _unsettled(problem, state.bar)
+        state.size, state.at = len(active), 0
+        goal = max(_LEAP * progress.gap, progress.options.tol * max(progress.dual, 0) / 2)
+        # Shrinking may have dropped a row wrongly, so the effort is at most doubled unchecked.
+        limit = min(most_visits, 2 * int(state.visits) + 10 * n)
+        while state.visits < limit:
+            pause = min(limit, state.visits + at_once)
+            reached = _descend(*data, problem.alpha, problem.w, active, sweep, goal, pause)
+            progress.iterations = max(1, math.ceil(state.visits / n))
+            if reached or progress.interrupted():
+                break
+        state.visits += n // 2 + 1  # the measurement
+        problem.margins = design.margins(problem.w, problem.signs)
+        problem.measure()
+    problem.pull = problem.w.copy()
+
+
+def _unsettled(problem: Problem, bar: float) -> Ints:
+    slack, alpha = 1 - problem.margins, problem.alpha
+    settled = ((alpha == 0) & (slack < -bar)) | ((alpha == problem.loss.top) & (slack > bar))
+    return np.flatnonzero(~settled & (problem.costs > 0)).astype(np.int32)
+
+
+def _start_from_weights(problem: Problem) -> None:
+    """Take the multipliers that the margins suggest, at the scale that suits the dual best."""
+    design, (softness, top), slack = problem.design, problem.loss, 1 - problem.margins
+    alpha = np.maximum(slack, 0) / softness if softness else np.clip(0.5 + 50 * slack, 0, 1)
+    multipliers = problem.costs * alpha
+    pull = design.combine(np.flatnonzero(multipliers), multipliers * problem.signs)
+    curvature = pull.dot(pull) + softness * multipliers.dot(alpha)
+    scale = min(multipliers.sum() / curvature, top) if curvature > 0 else 0.0
+    problem.alpha, problem.w[:] = scale * alpha, scale * pull
+    problem.margins = design.margins(problem.w, problem.signs)
+
+
+@inner
+def _best_alpha(alpha: float, rise: float, curvature: float, top: float) -> float:
+    return min(max(alpha + rise / max(curvature, 1e-300), 0.0), top)
+
+
+@kernel
+def _descend(
+    X: Matrix,
+    constant: float,
+    norms: Floats,
+    signs: Floats,
+    costs: Floats,
+    loss: Loss,
+    alpha: Floats,
+    w: Floats,
+    active: Ints,
+    sweep: Records,
+    goal: float,
+    pause: int,
+) -> bool:
+    """Visit active rows until a sweep's gap is within `goal` (True), or until visit `pause`."""
+    s = sweep[0]
+    while s.visits < pause:
+        if s.at == 0:
+            s.draw = shuffle(active, s.size, s.draw)
+            s.kept, s.gap, s.worst = 0, 0.0, 0.0
+        size, kept, gap, worst, bar = s.size, s.kept, s.gap, s.worst, s.bar
+        end = min(size, s.at + pause - s.visits)
+        for at in range(s.at, end):
+            fetch_ahead(X, active, at, size)
+            i = active[unsigned(at)]
+            row = unsigned(i)
+            old, slack = alpha[row], 1 - signs[row] * score(X, constant, i, w)
+            rise = slack - loss.softness * old  # the slope of the dual
+            if (old == 0 and rise <= 0) or (old == loss.top and rise >= 0):
+                if abs(rise) > bar:
+                    continue
+            else:
+                worst = max(worst, abs(rise))
+                gap += costs[row] * (loss_at(slack, loss.softness) - old * (slack + rise) / 2)
+                new = _best_alpha(old, rise, costs[row] * norms[row] + loss.softness, loss.top)
+                move(w, (new - old) * costs[row] * signs[row], X, constant, i)
+                alpha[row] = new
+            active[unsigned(kept)] = i
+            kept += 1
+        s.visits += end - s.at
+        s.at, s.kept, s.gap, s.worst = end, kept, gap, worst
+        if end == size:
+            s.size, s.at, s.bar = kept, 0, worst
+            if not gap > goal:
+                return True
+    return False

@@ -1,0 +1,145 @@
+"""The training rows with a constant appended to each, and the passes that learners make over them.
+
+A pass is cut into blocks by the size of the data alone, and its sums are added in their order.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from induce.core.arrays import Floats, Ints, Longs
+from induce.core.blocks import Executor, spans
+from induce.core.classifier import not_finite
+from induce.core.kernel import kernel
+from induce.core.matrix import Matrix, transposed
+from induce.linear.rows import add_moments, by_rows, move, n_entries, row_work, score
+
+Result = TypeVar("Result")
+
+BLOCK = 1 << 20  # entries: enough to be worth waking a thread for
+
+
+class Moments(NamedTuple):
+    """Of each column, over weighted rows."""
+
+    cases: float
+    sums: Floats
+    squares: Floats
+
+    def joined(self, other: "Moments") -> "Moments":
+        return Moments(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[arg-type]
+
+    def spreads(self) -> Floats:
+        variances = self.squares / self.cases - (self.sums / self.cases) ** 2
+        return np.sqrt(np.maximum(variances, 0))
+
+
+class Design:
+    """Raises `not_finite` unless every row has a finite length."""
+
+    def __init__(self, X: Matrix, constant: float, weights: Floats, executor: Executor) -> None:
+        self.X, self.constant, self.executor = by_rows(X), constant, executor
+        self.n, self.width = X.n_rows, X.n_columns + 1
+        self.entries = n_entries(X) + self.n
+        # Each block may have a vector to fill, which should be small beside its rows.
+        self.block_rows = max(BLOCK, 32 * self.width) // row_work(X)
+        self.blocks = spans(self.n, self.block_rows)
+        self.norms = np.empty(self.n)  # squared
+        sums, squares = self.powers(np.array(weights, np.float64))
+        if not np.isfinite(self.norms.max() + squares.max()):
+            raise not_finite()
+        self.moments = Moments(float(weights.sum()), sums[:-1], squares[:-1])
+
+    @cached_property
+    def columns(self) -> Matrix:
+        return transposed(self.X)
+
+    def each_block(self, task: Callable[[slice], Result], length: int) -> list[Result]:
+        if length <= self.block_rows:
+            return [task(slice(0, length))]
+        return self.executor.map(task, spans(length, self.block_rows))
+
+    def _total(self, task: Callable[[slice], Floats], length: int) -> Floats:
+        total, *others = self.each_block(task, length)
+        for other in others:
+            total += other
+        return total
+
+    def powers(self, weights: Floats) -> Floats:
+        """(2, width): the weighted sum of the rows, and of their squares. Sets `norms`."""
+
+        def task(block: slice) -> Floats:
+            powers = np.zeros((2, self.width))
+            _survey(self.X, self.constant, block.start, weights[block], self.norms[block], powers)
+            return powers
+
+        return self._total(task, self.n)
+
+    def margins(self, w: Floats, signs: Floats) -> Floats:
+        """signs * (X @ w)"""
+        out = np.empty(self.n)
+        self.each_block(
+            lambda block: _margins(self.X, self.constant, block.start, block.stop, w, signs, out),
+            self.n,
+        )
+        return out
+
+    def combine(self, rows: Longs, scales: Floats) -> Floats:
+        """scales[rows] @ X[rows]"""
+
+        def task(block: slice) -> Floats:
+            total = np.zeros(self.width)
+            _combine(self.X, self.constant, rows[block], scales, total)
+            return total
+
+        return self._total(task, len(rows))
+
+    def gram_times(self, rows: Longs, scales: Floats, v: Floats) -> Floats:
+        """(scales * (X @ v))[rows] @ X[rows], reading each row once."""
+
+        def task(block: slice) -> Floats:
+            total = np.zeros(self.width)
+            _gram_times(self.X, self.constant, rows[block], scales, v, total)
+            return total
+
+        return self._total(task, len(rows))
+
+
+def signs_of(y: Ints, positive: int) -> Floats:
+    """+1 for the rows of one class, and -1 for the rest."""
+    return 2.0 * (y == positive) - 1.0  # type: ignore[no-any-return]
+
+
+@kernel
+def _survey(
+    X: Matrix, constant: float, first: int, weights: Floats, norms: Floats, powers: Floats
+) -> None:
+    sums, squares, cases = powers[0], powers[1], 0.0
+    for k in range(len(weights)):
+        norms[k] = add_moments(sums, squares, weights[k], X, first + k) + constant * constant
+        cases += weights[k]
+    sums[-1], squares[-1] = cases * constant, cases * constant * constant
+
+
+@kernel
+def _margins(
+    X: Matrix, constant: float, lo: int, hi: int, w: Floats, signs: Floats, out: Floats
+) -> None:
+    for i in range(lo, hi):
+        out[i] = signs[i] * score(X, constant, i, w)
+
+
+@kernel
+def _combine(X: Matrix, constant: float, rows: Longs, scales: Floats, total: Floats) -> None:
+    for i in rows:
+        move(total, scales[i], X, constant, i)
+
+
+@kernel
+def _gram_times(
+    X: Matrix, constant: float, rows: Longs, scales: Floats, v: Floats, total: Floats
+) -> None:
+    for i in rows:
+        move(total, scales[i] * score(X, constant, i, v), X, constant, i)

@@ -1,0 +1,134 @@
+"""The hypothesis of every linear learner: a hyperplane for each class, or one between two."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from induce.core.arrays import Flags, Floats, Ints
+from induce.core.blas import one_blas_thread
+from induce.core.blocks import Executor, spans
+from induce.core.classifier import not_finite
+from induce.core.explain.data import Weights
+from induce.core.kernel import kernel
+from induce.core.matrix import SPARSE, Matrix
+from induce.core.state import State, array_of, require
+from induce.linear.rows import dense, lies_by_columns, row_dot, row_work
+
+_BLOCK = 1 << 21  # multiplications: enough to be worth waking a thread for
+_CACHED = 1 << 16  # entries that BLAS is given at once, so that a float64 copy stays in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Hyperplanes:
+    coef: Floats  # (n_classes, n_columns), or (1, n_columns) for two classes
+    intercept: Floats  # (len(coef),)
+    spreads: Floats | None = None  # (n_columns,) standard deviations in training
+
+    def __post_init__(self) -> None:
+        for name in "coef", "intercept":
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), np.float64))
+        require(self.coef.ndim == 2 and len(self.coef) not in (0, 2), "coef has the wrong shape")
+        require(self.intercept.shape == (len(self.coef),), "intercept has the wrong shape")
+
+    @property
+    def n_categories(self) -> Ints:
+        return np.zeros(self.coef.shape[1], np.int32)
+
+    @property
+    def n_classes(self) -> int:
+        return max(len(self.coef), 2)
+
+    def scores(self, X: Matrix, executor: Executor) -> Floats:
+        n_planes, n_columns = self.coef.shape
+        if X.n_columns != n_columns:
+            raise ValueError(f"X has {X.n_columns} columns, but the weights have {n_columns}.")
+        scores, work = np.empty((X.n_rows, n_planes)), row_work(X) * n_planes
+        many = X.layout != SPARSE and n_planes > 1 and X.n_rows * work > _CACHED
+        by_blas = many or lies_by_columns(X)
+        fill = self._by_blas if by_blas else self._by_kernel
+        with one_blas_thread() if by_blas else nullcontext():
+            blocks = spans(X.n_rows, max(_BLOCK // work, 256))
+            if not all(executor.map(lambda block: fill(X, block, scores[block]), blocks)):
+                raise not_finite()
+        return scores
+
+    def _by_kernel(self, X: Matrix, block: slice, out: Floats) -> bool:
+        return _score_rows(X, block.start, _read_only(self.coef), _read_only(self.intercept), out)
+
+    def _by_blas(self, X: Matrix, block: slice, out: Floats) -> bool:
+        rows = dense(X)[block]
+        at_once = len(rows) if rows.dtype == np.float64 else max(_CACHED // X.n_columns, 64)
+        with np.errstate(all="ignore"):
+            for part in spans(len(rows), at_once):
+                np.matmul(rows[part].astype(np.float64, copy=False), self.coef.T, out[part])
+            out += self.intercept
+        return bool(np.isfinite(out).all())
+
+    def predict(self, X: Matrix, executor: Executor) -> Ints:
+        scores = self.scores(X, executor)
+        labels = scores[:, 0] > 0 if len(self.coef) == 1 else scores.argmax(axis=1)
+        return labels.astype(np.int32)
+
+    def explanation(self) -> Weights:
+        return Weights(self.coef, self.intercept, self.spreads)
+
+    def to_state(self) -> State:
+        return {"coef": self.coef, "intercept": self.intercept, "spreads": self.spreads}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        coef = array_of(state, "coef", np.float64, None, None)
+        intercept = array_of(state, "intercept", np.float64, len(coef))
+        require(np.isfinite(coef).all() and np.isfinite(intercept).all(), "a weight is not finite")
+        if state["spreads"] is None:
+            return cls(coef, intercept)
+        spreads = array_of(state, "spreads", np.float64, coef.shape[1])
+        require((spreads >= 0) & (spreads < np.inf), "a spread is negative or not finite")
+        return cls(coef, intercept, spreads)
+
+    def appended(self, constant: float, positives: list[int]) -> Floats:
+        """These classes' weights, for rows with `constant` appended. `assemble` undoes it."""
+        last = self.intercept / constant if constant else np.zeros(len(self.coef))
+        weights = np.column_stack([self.coef, last])
+        return weights[[0] * len(positives) if len(weights) == 1 else positives]
+
+
+def positive_classes(present: Flags) -> list[int]:
+    """The classes to learn a hyperplane for, each against the rest, given which have rows."""
+    classes: list[int] = np.flatnonzero(present).tolist()
+    return classes if len(present) > 2 and len(classes) > 1 else classes[1:]
+
+
+def assemble(weights: Floats, constant: float, present: Flags, spreads: Floats) -> Hyperplanes:
+    """From a row of `weights` for each positive class, whose last is that of `constant`."""
+    coef, intercept = weights[:, :-1].copy(), weights[:, -1] * constant + 0.0
+    if len(weights) == (len(present) if len(present) > 2 else 1):
+        return Hyperplanes(coef, intercept, spreads)
+    if not len(weights):  # there is only one class to predict
+        intercept = np.where(present, 1.0, -1.0)[int(len(present) == 2) :]
+        return Hyperplanes(np.zeros((len(intercept), len(spreads))), intercept, spreads)
+    # A class with no rows scores less than the mean of the others, and so never the most.
+    every_coef = np.tile(coef.mean(axis=0), (len(present), 1))
+    every_intercept = np.full(len(present), intercept.mean() - 1)
+    every_coef[present], every_intercept[present] = coef, intercept
+    return Hyperplanes(every_coef, every_intercept, spreads)
+
+
+def _read_only(array: Floats) -> Floats:
+    """Weights from a memory map would otherwise be a second type to compile for."""
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+@kernel
+def _score_rows(X: Matrix, first: int, coef: Floats, intercept: Floats, out: Floats) -> bool:
+    """Returns whether every score is finite, which none is for a row that is not."""
+    finite = True
+    for i in range(len(out)):
+        for k in range(len(coef)):
+            out[i, k] = score = row_dot(X, first + i, coef[k]) + intercept[k]
+            finite &= abs(score) < np.inf
+    return finite
