@@ -88,6 +88,7 @@ def test_out(induce, fitted, name):
         ("fit orders.csv --target price --save m.induce", "looks continuous"),
         ("fit orders.csv --target late --test short.csv --save m.induce", "lacks: 'price'"),
         ("fit orders.csv --target late --save orders.csv", "is an input of the job"),
+        ("fit orders.csv --target late --save new.csv", "is not a saved model, so it is not"),
         ("fit orders.csv --target late --save no/m.induce", "its folder does not exist"),
         ("fit orders.csv --target late --set confidence=high", "confidence must be"),
         ("predict m.induce short.csv --out new.csv", "lacks: 'price'"),
@@ -110,6 +111,32 @@ def test_bad_input_gets_one_message_and_harms_no_file(induce, fitted, arguments,
     assert (status, out, notices.count("error")) == (2, "", 1)
     assert message in notices.splitlines()[-1]
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_no_input_or_read_only_file_is_replaced(induce, fitted, monkeypatch):
+    Path("c.names").write_text("a, b.\nx: continuous.\n")
+    Path("c.data").write_text("1,a\n2,b\n" * 9)
+    assert induce("fit", "c.names", "--save", "c.induce")[0] == 0
+    Path("c.induce").chmod(0o444)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with Path("new.csv").open() as redirected:
+        monkeypatch.setattr(sys, "stdin", redirected)
+        for arguments, message in [
+            ("fit c.names --save c.data", "an input"),
+            ("fit c.data --save c.names", "an input"),
+            ("predict c.induce c.data --out c.names", "an input"),
+            ("predict m.induce - --out new.csv", "an input"),
+            ("fit c.data --save c.induce", "read-only"),
+            ("predict m.induce new.csv --out c.induce", "read-only"),
+        ]:
+            assert message in induce(*arguments.split())[2]
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_model_replaces_a_damaged_model_or_an_empty_file(induce, fitted):
+    for content in Path("m.induce").read_bytes()[:900], b"":
+        Path("m.induce").write_bytes(content)
+        assert induce("fit", "orders.csv", "--target", "late", "--save", "m.induce")[0] == 0
 
 
 def test_a_terminal_is_given_no_commands(induce):

@@ -122,6 +122,8 @@ def test_classes_keep_their_type(labels, classes):
         ({"settings": {"depth": 2}}, "Did you mean 'max_depth'"),
         ({"weight": "price"}, "column 'price': a weight cannot be negative"),
         ({"time": "region"}, "dates or numbers"),
+        ({"group": ["region", "price"]}, "name one column for --group"),
+        ({"types": {"region": str}}, "no column type.*'category'"),
         ({"folds": 1}, "folds must be"),
     ],
 )
@@ -287,3 +289,27 @@ def test_a_time_limit_is_reported():
     model = learn(orders(), "late", time_limit=1e-9)
     assert model.accuracy is None
     assert "cut short by the time limit" in str(model)
+
+
+def test_pandas_categories(model):
+    frame = orders().to_pandas().astype({"region": "category", "late": "category"})
+    np.testing.assert_array_equal(learn(frame, "late").predict(frame), model.predict(frame))
+    assert model.evaluate(frame).accuracy > 0.98
+
+
+@pytest.mark.parametrize(("whole", "truth"), [("Int64", "boolean"), (object, object)])
+def test_pandas_columns_with_gaps_keep_their_type(whole, truth):
+    keys = [123456789012345678, None] * 10
+    labels = pd.array([True, False] * 9 + [None] * 2, truth)
+    frame = pd.DataFrame({"key": pd.array(keys, whole), "x": [0, 1] * 10, "y": labels})
+    model = learn(frame, "y", ignore="key")
+    assert repr(model.classes) == "(False, True)"
+    assert model.predict_table(frame, keep="key")["key"].to_list() == keys
+
+
+def test_columns_labelled_with_numbers():
+    frame = pd.DataFrame([[0, 5, 1], [1, 7, 2]] * 10)
+    assert learn(frame, 0, ignore=1, types={2: "category"}).columns == {
+        "1": "ignored",
+        "2": "category",
+    }

@@ -21,10 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> None:
     from induce.formats.output import to_csv, write_table
+    from induce.formats.tables import files_of
 
     to_file = arguments.out not in (None, "-")
     if to_file:
-        check_output(arguments.out, arguments.model, arguments.table)
+        check_output(arguments.out, arguments.model, *files_of(arguments.table))
     model = load_model(arguments.model)
     result = model.predict_table(arguments.table, arguments.keep, **table_options(arguments))
     if to_file:

@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         with Path(path).open("wb") as file:
             yield file
         return
+    _check_writable(path)
     target = Path(path).resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
@@ -43,8 +45,22 @@ def check_output(path: PathLike, *inputs: object) -> None:
     if output.is_dir() or not output.resolve().parent.is_dir():
         problem = "it is a folder" if output.is_dir() else "its folder does not exist"
         raise InputError(f"{path}: cannot be written, as {problem}.")
-    for source in inputs:
-        if not isinstance(source, str | os.PathLike) or not Path(source).exists():
-            continue
-        if output.is_file() and output.samefile(source):
-            raise InputError(f"{path}: this file is an input of the job. Write to another name.")
+    if output.is_file() and any(_reads(source, output) for source in inputs):
+        raise InputError(f"{path}: this file is an input of the job. Write to another name.")
+    _check_writable(path)
+
+
+def _reads(source: object, file: Path) -> bool:
+    """The source "-" is standard input, which the shell may have joined to the file."""
+    if isinstance(source, str | os.PathLike):
+        with suppress(OSError, ValueError):
+            place = sys.stdin.fileno() if os.fspath(source) == "-" else source
+            return os.path.samestat(os.stat(place), file.stat())  # noqa: PTH116
+    return False
+
+
+def _check_writable(path: PathLike) -> None:
+    """Renaming a draft would get round the file's own permissions."""
+    file = Path(path)
+    if file.is_file() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
+        raise InputError(f"{path}: this file is read-only. Write to another name.")

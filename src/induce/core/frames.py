@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import UTC, date, datetime, time
 from typing import Any
 
 import numpy as np
@@ -105,8 +106,23 @@ def kind_of(column: Any) -> str:
     if dtype.kind == "c":
         raise InputError("Complex data not supported.")
     if dtype.name == "object":
-        return "category" if any(isinstance(cell, str | bool) for cell in column) else "number"
+        if any(isinstance(cell, str | bool) for cell in column):
+            return "category"
+        return "date" if _holds_dates(column) else "number"
     return "date" if dtype.kind == "M" else "number" if dtype.kind in "iufm" else "category"
+
+
+def _holds_dates(objects: Any) -> bool:
+    return isinstance(next((cell for cell in objects if not _is_missing(cell)), None), date)
+
+
+def _seconds(cell: Any) -> float:
+    if _is_missing(cell):
+        return np.nan
+    if not isinstance(cell, date):
+        raise InputError(f"{shown(cell)} stands among dates. Make it a date, or None.")
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() // 1
 
 
 def numbers_of(column: Any) -> Any:
@@ -126,6 +142,8 @@ def numbers_of(column: Any) -> Any:
     if dtype.kind == "M":
         stamps = np.asarray(column, "datetime64[us]").astype("datetime64[s]")
         return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if dtype.name == "object" and _holds_dates(column):
+        return np.fromiter(map(_seconds, column), np.float64, len(column))
     if dtype.kind == "m":
         return np.asarray(column, "timedelta64[us]") / np.timedelta64(1, "s")
     if _is_from("pandas", column, "Series"):
@@ -173,6 +191,8 @@ def encode_as(X: Any, features: Sequence[Feature], wanted: Sequence[int]) -> Flo
                 encoded[:, j] = numbers_of(column)
             except ValueError:
                 raise _changed(feature, "dates" if feature.part else "numbers", "text") from None
+            if feature.part and kind_of(column) != "date" and not np.isnan(encoded[:, j]).all():
+                raise _changed(feature, "dates", "numbers")
         elif not few_rows and feature.category_types == {True} and _is_polars_text(column):
             batch[j] = _index_expression(column, feature)
         else:

@@ -46,8 +46,8 @@ def checked_kinds(table: Table, types: Mapping[str, str] | None) -> dict[str, Ki
     """A user's overrides, by the table's own names."""
     kinds = {kind: kind for kind in get_args(Kind)}
     for kind in (types or {}).values():
-        if kind not in kinds:
-            raise InputError(f"There is no column type {shown(kind)}. {suggestion(kind, kinds)}")
+        if (text := str(kind)) not in kinds:
+            raise InputError(f"There is no column type {shown(text)}. {suggestion(text, kinds)}")
     return {table.find(name, "to give a type"): kinds[kind] for name, kind in (types or {}).items()}
 
 

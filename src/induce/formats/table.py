@@ -67,8 +67,11 @@ class Table:
             raise self.error(f"{shown(name)} could be any of the columns {listing(alike)}.")
         return alike[0] if alike else None
 
-    def find(self, name: str, role: str) -> str:
-        if (found := self.lookup(name)) is None:
+    def find(self, label: object, role: str) -> str:
+        """A pandas frame may label a column with a number or a tuple."""
+        if isinstance(label, list | set | dict):
+            raise self.error(f"name one column {role}, not {label!r}. Join several into one first.")
+        if (found := self.lookup(name := str(label))) is None:
             advice = suggestion(name, self.names[:10_000])
             if not self.has_header:
                 advice += " If the first row holds the names, add --header."

@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -102,6 +103,16 @@ def open_table(table: Any, reading: Reading) -> Table:
     return opened
 
 
+def files_of(table: Any) -> list[PathLike]:
+    """The files that make up a table. C4.5's come in a set."""
+    if not isinstance(table, str | os.PathLike):
+        return []
+    suffixes = ".names", ".data", ".test"
+    if not Path(table).name.lower().removesuffix(".gz").endswith(suffixes):
+        return [table]
+    return [table, *filter(None, (c45.sibling(Path(table), suffix) for suffix in suffixes))]
+
+
 def _read(source: Source) -> Table:
     head = source.data[: 1 << 20]
     if source.suffix in (".xlsx", ".xlsm", ".xls", ".ods") or head.startswith(_WORKBOOK_STARTS):
@@ -144,19 +155,24 @@ def _read_parquet(source: Source) -> Table:
 def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs PyArrow and refuses mixed cells."""
     names = distinct_names([str(name) for name in frame.columns], "the table")
-    columns = {}
-    for name, column in zip(names, frames.columns_of(frame, range(len(names))), strict=True):
-        kind = frames.kind_of(column)
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns[name] = pl.Series(column.to_numpy(), nan_to_null=True)
-            continue
-        if kind != "category":
-            with suppress(TypeError):  # such as Python's own dates, which are read as text
-                numbers = pl.Series(frames.numbers_of(column), nan_to_null=True)
-                columns[name] = pl.from_epoch(numbers.cast(pl.Int64)) if kind == "date" else numbers
-                continue
-        codes, values, declared = frames.factorize(column)
-        texts = list(map(str, values))
-        dtype = pl.Enum(dict.fromkeys(texts)) if declared else pl.String
-        columns[name] = pl.Series([*texts, None], dtype=dtype).gather(codes)
-    return pl.DataFrame(columns)
+    columns = map(_from_series, frames.columns_of(frame, range(len(names))))
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _from_series(column: Any) -> pl.Series:
+    kind = frames.kind_of(column)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if column.dtype.kind in "biu" and hasattr(column.dtype, "numpy_dtype"):  # nullable
+        values = pl.Series(column.to_numpy(column.dtype.numpy_dtype, na_value=False))
+        return values.set(pl.Series(column.isna().to_numpy()), None)
+    if column.dtype == object and {type(cell) for cell in column.dropna()} in ({bool}, {int}):
+        return pl.Series(column.where(column.notna(), None).tolist(), strict=False)
+    if kind != "category":
+        with suppress(TypeError):  # such as Python's times of day, which are read as text
+            numbers = pl.Series(frames.numbers_of(column), nan_to_null=True)
+            return pl.from_epoch(numbers.cast(pl.Int64)) if kind == "date" else numbers
+    codes, cells, declared = frames.factorize(column)
+    texts = list(map(str, cells))
+    dtype = pl.Enum(list(dict.fromkeys(texts))) if declared else pl.String
+    return pl.Series([*texts, None], dtype=dtype).gather(codes)

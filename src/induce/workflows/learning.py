@@ -12,7 +12,7 @@ from induce.core.errors import InputError, shown, warn
 from induce.core.files import PathLike, check_output
 from induce.core.steps import Callback, Steps
 from induce.formats.source import Reading
-from induce.formats.tables import open_table
+from induce.formats.tables import files_of, open_table
 from induce.workflows import storage
 from induce.workflows.learners import LEARNERS, choose_learner
 from induce.workflows.model import Model
@@ -66,10 +66,11 @@ def learn(
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
     if save is not None:
-        check_output(save, table, test)
+        check_output(save, *files_of(table), *files_of(test))
+        storage.check_replaceable(save)
     opened = open_table(table, reading)
     tested = None if test is None else open_table(test, reading)
-    ignore = [ignore] if isinstance(ignore, str) else ignore
+    ignore = [ignore] if isinstance(ignore, str | int) else ignore
     data = prepare(opened, Roles(target, ignore, types, group, time, weight))
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:

@@ -118,7 +118,8 @@ class Model:
         """`prediction`, a column `p_CLASS` for each class, and last the `keep` columns."""
         opened = self._open(table, reading)
         kept = [
-            opened.find(name, "to keep") for name in ([keep] if isinstance(keep, str) else keep)
+            opened.find(name, "to keep")
+            for name in ([keep] if isinstance(keep, str | int) else keep)
         ]
         proba = self.hypothesis.predict_proba(self._encode(opened), Threads(n_jobs))
         columns = [pl.Series(self.classes).gather(proba.argmax(axis=1)), *map(pl.Series, proba.T)]

@@ -44,7 +44,7 @@ class Prepared:
 
 def prepare(table: Table, roles: Roles) -> Prepared:
     kinds = checked_kinds(table, roles.types)
-    if (name := roles.target or table.target) is None:
+    if (name := table.target if roles.target is None else roles.target) is None:
         raise table.error(f"name the column to predict with --target: {listing(table.names, 20)}.")
     name = table.find(name, "to predict")
     target, y = read_target(table, name, insist=kinds.get(name) == "category")

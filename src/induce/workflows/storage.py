@@ -27,10 +27,11 @@ _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 
 
 def save(result: Stateful, path: PathLike) -> None:
-    """Write a model or a fitted estimator. The file is replaced whole, or not at all."""
+    """Write a model or a fitted estimator, whole or not at all. It replaces only another model."""
     kind = type(result).__name__
     if KINDS.get(kind) != type(result).__module__:
         raise TypeError(f"Cannot save a {kind}; only {', '.join(KINDS)}.")
+    check_replaceable(path)
     arrays: list[NDArray[Any]] = []
 
     def plain(value: Any) -> Any:
@@ -46,6 +47,18 @@ def save(result: Stateful, path: PathLike) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
         for i, array in enumerate(arrays):
             archive.writestr(zipfile.ZipInfo(f"arrays/{i}"), array.tobytes())
+
+
+def check_replaceable(path: PathLike) -> None:
+    """Only the start of the file is read, so that a damaged model can be fitted again."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            start = file.read(200)
+        if start and not (start.startswith(b"PK") and b'"format": "induce"' in start):
+            raise InputError(
+                f"{path}: this file is not a saved model, so it is not replaced. "
+                "Save to another name, or delete it first."
+            )
 
 
 def load(path: PathLike) -> Any:
