@@ -5,7 +5,7 @@ import gzip
 import io
 import warnings
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -76,6 +76,10 @@ WITH_NOTICE = {
     "groups": ("flat,flat,deal,deal\n" + PLAIN, "skipped 1 row above"),
     "units": (PLAIN.replace("sold\n", "sold\nm2,EUR,,\n"), "holds units"),
     "totals": (PLAIN + "Total,1248.25,,\n", "'Total', which is not data"),
+    "total, average": (PLAIN + "Total,1248.25,,\nAverage,312,,\n", "not data"),
+    "bare total": (PLAIN + ",1248.25,,\n", "not data"),
+    "full title": ("Customers,,Exported,today\n" + PLAIN, "skipped 1 row above"),
+    "title apart": ("Report,2024,by,Ann\n\n" + PLAIN, "skipped 1 row above"),
     "note": (PLAIN + "Source: the shop\n", "under the table"),
     "padded note": (PLAIN + ",,,\nSource: the shop,,,\n", "not data"),
     "header again": (PLAIN.replace("\n3", "\nsize,cost,town,sold\n3"), "not data"),
@@ -166,6 +170,11 @@ def column(write, cells, **options):
         ["1/31/2024", "2/1/2023"],
         ["31/01/24", "01/02/23"],
         ["31.01.2024", "1.2.2023"],
+        ["31.01.24", "01.02.23"],
+        ["31-01-24", "01-02-23"],
+        ["01.31.2024", "02.01.2023"],
+        ["31 Jan 24", "1 Feb 23"],
+        ["31Jan2024", "01FEB2023"],
         ["31-Jan-24", "01-FEB-23"],
         ["31 January 2024", "Feb 1, 2023"],
         ["Wed, 31 Jan 2024", "2023-02-01T00:00:00Z"],
@@ -196,12 +205,15 @@ def test_dates_that_are_only_digits(write):
     ("cells", "option", "values"),
     [
         (["01/02/2024", "03/04/2024"], {"date_order": "dmy"}, [date(2024, 2, 1), date(2024, 4, 3)]),
+        (["24-01-05", "24-01-31"], {"date_order": "ymd"}, [date(2024, 1, 5), date(2024, 1, 31)]),
+        (["1.200", "950"], {"decimal": ","}, [1200, 950]),
+        (["1.200 €", "5.000 €"], {"decimal": ","}, [1200, 5000]),
         (["1,234", "950"], {"decimal": "."}, [1234, 950]),
         (["1,234", "950"], {"decimal": ","}, [1.234, 950]),
     ],
 )
 def test_what_can_be_read_two_ways_is_not_guessed(write, cells, option, values):
-    with pytest.warns(InduceWarning, match="row 2, column 'x'.*two ways"):
+    with pytest.warns(InduceWarning, match="row 2, column 'x'.*two ways.*\\. Until"):
         assert column(write, cells) == cells
     assert column(write, cells, **option) == values
 
@@ -224,6 +236,9 @@ def test_a_stray_with_digits_is_not_dropped(write, stray):
         ["02134", "90210"],
         ["12345678901234567890", "12345678901234567891"],
         ["1", "2", "3", "4+"] * 5,
+        ["007", "012", "100"],
+        ["INV 1001", "INV 1002"],
+        ["NA", "SE", "NO", "DK"],
         ["1st", "2nd", "3rd"],
         ["1A", "2B", "3C", "4A"],
         ["none", "some", "-"],
@@ -238,13 +253,89 @@ def test_text_that_only_resembles_something_else(write, cells):
 
 def test_units(write):
     assert column(write, ["39.5 mm", "40mm"]) == [39.5, 40]
-    assert column(write, ["12%", "7.5 %"]) == [12, 7.5]
+    assert column(write, ["12%", "7.5 %"]) == [0.12, 0.075]
     assert column(write, ["-$1,200.50", "($3)", "$4"]) == [-1200.5, -3, 4]
+    assert column(write, [" $1.50 ", " $-   ", "$(5.00)"]) == [1.5, 0, -5]
+    assert column(write, ["USD 12", "USD 3"]) == column(write, ["R$ 12", "R$ 3"]) == [12, 3]
+    assert column(write, ["1 year", "2 years"]) == [1, 2]
 
 
 def test_codes_that_case_tells_apart(write):
     with pytest.warns(InduceWarning, match="kept apart"):
         assert column(write, ["AA", "Aa", "aa"] * 4) == ["AA", "Aa", "aa"] * 4
+
+
+@pytest.mark.parametrize("month", ["Jan-24", "2024-01", "January 2024", "01/2024"])
+def test_a_month_is_its_first_day(write, month):
+    assert column(write, [month]) == [date(2024, 1, 1)]
+
+
+def test_two_digit_years(write):
+    assert column(write, ["25/03/55", "25/03/49"]) == [date(1955, 3, 25), date(2049, 3, 25)]
+    assert read_table(write("born,n\n25/03/49,1\n"))[0, 0] == date(1949, 3, 25)
+    assert column(write, ["2.3.24"], types={"x": "date"}, date_order="mdy") == [date(2024, 2, 3)]
+
+
+def test_times_with_no_date(write):
+    assert column(write, ["08:30", "2:05 PM", "n/a"]) == [time(8, 30), time(14, 5), None]
+    assert column(write, ["26:00:05"]) == [timedelta(hours=26, seconds=5)]
+
+
+def test_thousands_are_not_taken_for_decimals(write):
+    assert column(write, ["950 €", "1.200 €", "12.500 €"]) == [950, 1200, 12500]
+    assert read_table(write("a;k\n$950;1,5\n$1,200;2,5\n")).rows() == [(950, 1.5), (1200, 2.5)]
+    with pytest.warns(InduceWarning, match="'1,200' can be read in two ways"):
+        read_table(write('amt,opts\n"1,200","1,2"\n"3,400",3\n950,"2,4"\n'))
+
+
+def test_a_recurring_word_among_many_numbers(write):
+    with pytest.warns(InduceWarning, match="'unknown' among numbers"):
+        assert column(write, [*range(20), *["unknown"] * 30]) == [*range(20), *[None] * 30]
+
+
+@pytest.mark.parametrize("pair", [["TRUE", "FALSE"], ["YES", "NO"], ["UP", "DOWN"]])
+def test_na_as_r_writes_it(write, pair):
+    assert column(write, [*pair, "NA"]) == [*pair, None]
+
+
+def test_initials_in_either_case(write):
+    with pytest.warns(InduceWarning, match="is read as"):
+        assert column(write, list("YYYyNNNn") * 4) == list("YYYYNNNN") * 4
+
+
+def test_the_header_row_can_be_named(write):
+    path = write("note,of,four,cells\n" * 300 + PLAIN)
+    assert_frame_equal(read_table(path, header_row=301), CLEAN)
+    with pytest.raises(InputError, match="row 400 is empty"):
+        read_table(path, header_row=400)
+
+
+def sales(start, stop):
+    return "".join(f"r{i},{i * 3},{i % 7},{i % 2}\n" for i in range(start, stop))
+
+
+def total(label, start, stop):
+    rows = range(start, stop)
+    return f"{label},{3 * sum(rows)},{sum(i % 7 for i in rows)},{sum(i % 2 for i in rows)}\n"
+
+
+@pytest.mark.parametrize("n", [60, 12_000])
+@pytest.mark.parametrize(
+    "label", ["", "Total (60)", "Total sales", "All", "Gesamtergebnis", "合計"]
+)
+def test_a_sum_of_the_rows_above_is_no_data(write, label, n):
+    whole = sales(0, n) + total(label, 0, n)
+    parts = sales(0, 20) + total(label, 0, 20) + sales(20, n) + total(label, 20, n)
+    for text in whole, whole + "Max,1,1,1\n", parts, parts + total(label, 0, n):
+        with pytest.warns(InduceWarning, match="not data"):
+            assert read_table(write("name,a,b,y\n" + text))["a"].to_list() == [*range(0, 3 * n, 3)]
+
+
+@pytest.mark.parametrize(
+    "rows", ["a,1,10\nb,2,20\nc,3,30\n", "Ann,1,5\nBo,7,2\nMax,4,4\n", "A1,1,2\n\nA2,,\nA3,,\n"]
+)
+def test_rows_that_only_resemble_totals_or_notes(write, rows):
+    assert read_table(write("name,a,b\n" + rows)).height == 3
 
 
 words = st.text("abc ,;\"\n'é|", max_size=8).map(lambda text: f"w{text}z")

@@ -3,7 +3,7 @@ import io
 import re
 import warnings
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
@@ -161,6 +161,26 @@ def test_a_workbook_keeps_every_digit(write):
         table = read_table(path)
     assert table["x"].to_list() == [1.234567890123e-12, None, 1 / 3]
     assert table["day"].to_list() == [row[1] for row in rows]
+
+
+def test_a_workbooks_numbers_have_no_decimal_mark_to_guess(write):
+    rows = [["a", "list", "mixed"], [1.125, "1,2", 1.125], [2.375, "3", "1.200"], [3, "2,4", "2,5"]]
+    path = write(workbook(data=rows), "t.xlsx")
+    for options in {}, {"decimal": ","}:
+        table = read_table(path, **options)
+        assert table.select("a", "mixed").rows() == [(1.125, 1.125), (2.375, 1200), (3, 2.5)]
+
+
+def test_a_workbooks_times_and_durations(write):
+    rows = [(time(8, 30), timedelta(hours=20)), (time(23, 0, 5), timedelta(days=70))]
+    path = write(workbook(data=[["at", "took"], *rows]), "t.xlsx")
+    assert read_table(path).rows() == rows
+
+
+def test_a_title_of_two_cells(write):
+    path = write(workbook(data=[["Report", 2024], [], ["x", "y"], [1, "a"], [2, "b"]]), "t.xlsx")
+    with pytest.warns(InduceWarning, match="skipped 1 row above"):
+        assert read_table(path).to_dict(as_series=False) == {"x": [1, 2], "y": ["a", "b"]}
 
 
 def test_two_sheets_of_data_need_a_choice(write):

@@ -131,7 +131,8 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    (path := tmp_path / "m").write_text("old")
+    save(fitted("c45-rules"), path := tmp_path / "m")
+    old = path.read_bytes()
     path.chmod(0o600)
     model = fitted("c45")
 
@@ -142,7 +143,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         patch.setattr(os, "fsync", full)
         with pytest.raises(OSError, match="No space left"):
             save(model, path)
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("m", "old")]
+    assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [("m", old)]
     save(model, path)
     assert path.stat().st_mode & 0o777 == 0o600
 

@@ -21,14 +21,15 @@ def add_table(parser: ArgumentParser) -> None:
     ).add_argument
     add("--separator", metavar="CHAR", help="between fields; 'tab' for a tab")
     add("--header", action=BooleanOptionalAction, help="whether a row names the columns")
+    add("--header-row", type=int, metavar="N", help="the row that does, counting from 1")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, . or ,")
-    add("--date-order", choices=["dmy", "mdy"], help="how to read 01/02/2024")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/03")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--encoding", metavar="NAME", help="of a text file (default: UTF-8)")
 
 
 def table_options(arguments: Namespace) -> dict[str, Any]:
-    names = "separator", "header", "decimal", "date_order", "sheet", "encoding"
+    names = "separator", "header", "header_row", "decimal", "date_order", "sheet", "encoding"
     return {"n_jobs": arguments.jobs} | {name: getattr(arguments, name) for name in names}
 
 

@@ -1,9 +1,11 @@
 """Frames to arrays. pandas and Polars are used only if the caller has imported them."""
 
+import re
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -90,6 +92,12 @@ def _is_missing(cell: Any) -> bool:
 def _plain(value: Any) -> Category:
     value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, Category) else str(value)
+
+
+def value_of(text: str) -> Decimal | None:
+    """What is left of a category such as 007 or TRUE once a program has taken it for a number."""
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    return Decimal(text) if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", text) else None
 
 
 def kind_of(column: Any) -> str:

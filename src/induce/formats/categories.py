@@ -3,14 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
+from induce.core.frames import value_of
 from induce.formats.numbers import SPREADSHEET_ERRORS
 
 # "none" and "-" are often real answers, so fewer words mean missing here than among numbers.
 MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
 MISSING += [error.upper() for error in SPREADSHEET_ERRORS]
 
+_REGIONS = {"EU", "EMEA", "APAC", "LATAM", "ASIA"}
+_ANSWERS = {"y", "n"}, {"t", "f"}, {"m", "f"}  # initials, in which case means nothing
 _DEBRIS = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 
 
@@ -32,13 +36,15 @@ def find_categories(counts: dict[str, int]) -> Categories:
     """From each text's number of rows. A category takes the name of its commonest spelling."""
     missing = set(MISSING)
     others = [text for text in counts if text not in missing]
-    if len(others) > 1 and all(re.fullmatch("[A-Z]{2,5}", text) for text in others):
+    countries = len(others) > 2 and all(re.fullmatch("[A-Z]{2}", text) for text in others)
+    if countries or _REGIONS.intersection(others):
         missing -= {"NA"} & counts.keys()  # North America, Namibia
     groups: dict[str, list[str]] = {}
     for text in sorted(counts.keys() - missing, key=lambda text: (-counts[text], text)):
         groups.setdefault(key(text), []).append(text)
     # Where codes such as a and A, or Aa and AA, are both common, case is what tells them apart.
-    case_matters = any(
+    initials = {k for k in groups if len(k) == 1}
+    case_matters = initials not in _ANSWERS and any(
         len(k) <= 2 and k not in ("no", "ok") and _case_variants(texts, counts)
         for k, texts in groups.items()
     )
@@ -71,14 +77,18 @@ class Matcher:
     def __init__(self, names: Sequence[str], spellings: Sequence[tuple[str, int | None]]) -> None:
         self.exact = dict.fromkeys(MISSING) | dict(spellings) | {n: i for i, n in enumerate(names)}
         self.names = names
-        self._loose: dict[str, int] | None = None
+
+    @cached_property
+    def _loose(self) -> dict[object, int]:
+        """Each category by its key and by its value; -1 where two share one."""
+        loose: dict[object, int] = {}
+        for i, name in enumerate(self.names):
+            for form in {key(name), value_of(name)} - {None}:
+                loose[form] = -1 if form in loose else i
+        return loose
 
     def index(self, text: str) -> int | None:
         """None if missing, -1 if new."""
         if text in self.exact:
             return self.exact[text]
-        if self._loose is None:
-            self._loose = {}
-            for i, name in enumerate(self.names):
-                self._loose[key(name)] = -1 if key(name) in self._loose else i
-        return self._loose.get(key(text), -1)
+        return self._loose.get(key(text), self._loose.get(value_of(text), -1))

@@ -1,9 +1,8 @@
 """The one place where a column's type is decided, and where new rows are read by that type."""
 
-import re
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -13,15 +12,18 @@ from induce.core.arrays import Floats
 from induce.core.errors import InputError, listing, plural, shown, suggestion, warn
 from induce.core.frames import factorize
 from induce.formats import categories
-from induce.formats.dates import are_dates_in_digits, may_be_dates, read_dates
-from induce.formats.numbers import is_missing, read_numbers, shown_mark
+from induce.formats.dates import are_dates_in_digits, may_be_dates, read_clock, read_dates
+from induce.formats.decimals import Decimals
+from induce.formats.identifiers import is_identifier
+from induce.formats.numbers import CURRENCY, Numbers, is_currency, is_missing, read_numbers
 from induce.formats.table import Table, examples
 
 Kind = Literal["number", "category", "date", "text", "ignored"]
 
 MOSTLY = 0.9  # the share of numbers, or of dates, that makes the other cells strays
 FEW_VALUES = 12  # 1, 2, 3, "4+" are categories
-_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(index|row_?(number|id))$)|[a-z]I[dD]$")
+FEW_WORDS = 3  # for a missing number, such as "unknown" and "refused"
+CLOCK = "h:mm:ss in seconds"  # the unit of times of day and of durations
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Column:
     unit: str = ""
     categories: tuple[str, ...] = ()
     spellings: tuple[tuple[str, int | None], ...] = ()
+    size: float = 0.0  # of the numbers, roughly, by which a change of scale shows
+    formatted: bool = False  # the numbers were more than plain digits
 
 
 class Typed(NamedTuple):
@@ -54,16 +58,7 @@ def checked_kinds(table: Table, types: Mapping[str, str] | None) -> dict[str, Ki
 class ColumnReader:
     def __init__(self, table: Table) -> None:
         self.table = table
-
-    @cached_property
-    def decimal(self) -> str | None:
-        """The decimal mark that the table as a whole shows, or was said to have."""
-        table = self.table
-        if given := table.reading.get("decimal"):
-            return given
-        rows = max(10, 100_000 // table.frame.width)
-        texts = [cells.head(rows) for cells in table.frame if cells.dtype == pl.String]
-        return shown_mark(pl.concat(texts)) if texts else None
+        self.decimals = Decimals(table)
 
     def decide(self, name: str, kind: Kind | None = None) -> Typed:
         """Read a column as `kind`, or as what its cells show it to be."""
@@ -100,13 +95,8 @@ class ColumnReader:
 
     def codes_as(self, name: str, column: Column) -> Floats:
         """A category column as indices of the learned categories."""
-        cells = self._cells(name)
-        codes, texts, _ = factorize(_as_text(cells))
+        codes, texts, _ = factorize(_as_text(self._cells(name)))
         index = categories.Matcher(column.categories, column.spellings).index
-        if cells.dtype.is_numeric():  # a reader of numbers has lost the zeros of 007
-            numbers = pl.Series(column.categories, dtype=pl.String).cast(pl.Float64, strict=False)
-            spelt = dict(zip(_as_text(numbers), column.categories, strict=True))
-            texts = [text if text in column.categories else spelt.get(text, text) for text in texts]
         return np.array([*map(index, texts), None], np.float64).take(codes)
 
     def _cells(self, name: str) -> pl.Series:
@@ -116,41 +106,46 @@ class ColumnReader:
         return cells
 
     def _numbers(self, cells: pl.Series, insist: bool, learned: Column | None) -> Typed | None:
-        column = Column(cells.name, "number")
         if cells.dtype.is_numeric():
-            return Typed(column, self._finite(cells))
-        if cells.dtype in (pl.Time, pl.Duration):
-            return Typed(column, cells.cast(pl.Duration("us")).dt.total_seconds(fractional=True))
-        if not insist and (cells.dtype != pl.String or not _mostly_figures(cells)):
+            numbers = Numbers(cells)
+        elif cells.dtype in (pl.Time, pl.Duration):
+            seconds = cells.cast(pl.Duration("us")).dt.total_seconds(fractional=True)
+            numbers = Numbers(seconds, unit=CLOCK)
+        elif not insist and (cells.dtype != pl.String or not _mostly_figures(cells)):
             return None
-        cells = _as_text(cells)
-        given = self._decimal_for(cells, learned.style if learned else None)
-        numbers = read_numbers(cells, given)
-        if not self._accept(cells, numbers.values, "number", insist, learned):
-            return None
-        if not insist and _are_codes(cells, numbers.values):
-            return None
-        self._refuse_unclear(
-            cells, numbers.unclear, "the decimal mark", "--decimal . or --decimal ,"
-        )
-        if learned and numbers.unit and learned.unit and numbers.unit != learned.unit:
-            problem = (
-                f"the unit is {shown(numbers.unit)}, but was {shown(learned.unit)} in training."
-            )
-            raise self.table.error(problem, cells.name)
-        column = replace(column, style=numbers.decimal or given, unit=numbers.unit)
-        return Typed(column, self._finite(numbers.values))
+        else:
+            cells = _as_text(cells)
+            numbers = self._read_numbers(cells, insist, learned)
+            if not self._accept(cells, numbers.values, "number", insist, learned):
+                return None
+            if not insist and _are_codes(cells, numbers.values):
+                return None
+            cure = "--decimal '.' or --decimal ','"
+            self._refuse_unclear(cells, numbers.unclear, "the decimal mark", cure)
+        values = self._finite(numbers.values)
+        column = Column(cells.name, "number", style=numbers.decimal, unit=numbers.unit)
+        column = replace(column, size=_size(values), formatted=numbers.formatted)
+        if learned and values.count() and not _same_scale(column, learned):
+            now, then = (shown(c.unit) if c.unit else "absent" for c in (column, learned))
+            problem = f"the unit is {now}, but was {then} in training."
+            raise self.table.error(f"{problem} Write the numbers as they were then.", cells.name)
+        return Typed(column, values)
 
-    def _decimal_for(self, cells: pl.Series, learned: str | None) -> str | None:
-        """How to read 1,234 or 1.234 if the column's other cells do not tell."""
-        separator, commas = self.table.separator, cells.str.contains(",", literal=True).any()
-        if separator == "," and not commas:
-            return self.table.reading.get("decimal") or "."
-        if self.decimal:
-            return self.decimal
-        if separator == ";":  # which is chosen to leave the comma free for decimals
-            return None if commas and learned == "." else learned
-        return learned or ("." if separator == "," or not commas else None)
+    def _read_numbers(self, cells: pl.Series, insist: bool, learned: Column | None) -> Numbers:
+        if (seconds := read_clock(cells)) is not None:
+            return Numbers(seconds, unit=CLOCK)
+        written = self.table.written(cells)
+        mark = self.decimals.mark_for(written, learned.style if learned else None)
+        numbers = read_numbers(written, mark)
+        values = numbers.values
+        if self.table.stored is not None:
+            stored = self.table.stored[cells.name]
+            fits = values.is_not_null() | (numbers.unit == "%")
+            values = stored.zip_with(stored.is_not_null() & fits, values)
+        if insist and values.null_count() > cells.null_count():
+            truths = cells.str.to_lowercase().replace_strict({"true": 1, "false": 0}, default=None)
+            values = values.fill_null(truths)
+        return numbers._replace(values=values)
 
     def _finite(self, values: pl.Series) -> pl.Series:
         if not values.dtype.is_float() or values.is_finite().all():
@@ -172,7 +167,7 @@ class ColumnReader:
             warn(f"{self.table.place(cells.name)}: these dates are {dates.order}, not {given}.")
         if not self._accept(cells, dates.values, "date", insist, learned):
             return None
-        cure = "--date-order dmy or --date-order mdy"
+        cure = "--date-order dmy, mdy or ymd"
         self._refuse_unclear(cells, dates.unclear, "the order of day and month", cure)
         return Typed(Column(cells.name, "date", style=dates.order or given), dates.values)
 
@@ -181,8 +176,8 @@ class ColumnReader:
     ) -> None:
         if unclear is not None:
             i = int(unclear.arg_true()[0])
-            problem = f"{shown(cells[i])} can be read in two ways, and nothing shows {what}."
-            raise self.table.error(f"{problem} Add {cure}", cells.name, i)
+            problem = f"{shown(cells[i])} can be read in two ways, and nothing settles {what}."
+            raise self.table.error(f"{problem} Add {cure}.", cells.name, i)
 
     def _accept(
         self, cells: pl.Series, values: pl.Series, kind: Kind, insist: bool, learned: Column | None
@@ -195,7 +190,9 @@ class ColumnReader:
         failed = (values.is_null() & cells.is_not_null()).arg_true()
         rows = failed.filter(~is_missing(cells.gather(failed)))
         strays = cells.gather(rows)
-        if not insist:
+        figures = strays.str.contains(r"\d").arg_true()
+        few_words = not len(figures) and 0 < strays.n_unique() <= FEW_WORDS
+        if not insist and not (few_words and values.drop_nulls().n_unique() > FEW_VALUES):
             lone = len(strays) == 1 and n_read >= 3
             if not n_read or (n_read < MOSTLY * (n_read + len(strays)) and not lone):
                 return False
@@ -203,7 +200,6 @@ class ColumnReader:
                 return False
         if not len(strays):
             return True
-        figures = strays.str.contains(r"\d").arg_true()
         forced = insist and not learned
         if (len(figures) and not forced) or (insist and not n_read and len(strays) > 1):
             i = int(rows[int(figures[0]) if len(figures) else 0])
@@ -235,10 +231,9 @@ class ColumnReader:
         if found.kept_apart:
             apart = listing(found.kept_apart)
             warn(
-                f"{self.table.place(cells.name)}: {apart} differ only in case, and are kept apart."
+                f"{self.table.place(cells.name)}: {apart} differ only in case, and are kept apart. "
+                "If they mean the same, spell them alike in the table."
             )
-        if cells.dtype == pl.Boolean:  # as a database holds them
-            found.spellings.update({str(int(n == "true")): i for i, n in enumerate(found.names)})
         column = Column(
             cells.name, "category", categories=found.names, spellings=tuple(found.spellings.items())
         )
@@ -261,7 +256,28 @@ def _mostly_figures(cells: pl.Series) -> bool:
     if sample.cast(pl.Float64, strict=False).null_count() == sample.null_count():
         return True
     sample = sample.filter(~is_missing(sample))
-    return bool(2 * sample.str.contains(r"^\W{0,3}\d").sum() >= len(sample))
+    figure = rf"^\W{{0,3}}({CURRENCY}\W*)?\d"
+    return any(2 * s.str.contains(figure).sum() >= len(s) for s in (sample, sample.unique()))
+
+
+def _size(values: pl.Series) -> float:
+    sample = values.gather_every(1 + len(values) // 10_000).cast(pl.Float64).abs()
+    mean = sample.sum() / max(1, sample.count())
+    return float(f"{mean:.0e}") if math.isfinite(10 * mean) else 0.0
+
+
+def _same_scale(new: Column, learned: Column) -> bool:
+    """A bare number is taken to have the other table's unit, unless its size speaks against it.
+
+    So 0.6 matches 60%, as in a workbook, and 60 does not.
+    """
+    if new.unit == learned.unit or (new.unit and learned.unit):
+        return new.unit == learned.unit
+    if is_currency(new.unit or learned.unit):
+        return True
+    if new.unit:
+        return new.unit == "%" and not learned.size > 10 * new.size > 0
+    return new.size <= 10 * learned.size
 
 
 def _are_codes(cells: pl.Series, values: pl.Series) -> bool:
@@ -270,7 +286,7 @@ def _are_codes(cells: pl.Series, values: pl.Series) -> bool:
         return False
     if cells.str.contains(r"^[0-9]{16,}$").any():
         return True
-    return bool(cells.str.contains(r"^0[0-9]{3,}$").any())
+    return bool(cells.str.contains(r"^0[0-9]{2,}$").any())
 
 
 def _nearly_unique(n_values: int, n_rows: int) -> bool:
@@ -298,16 +314,6 @@ def fit_to_learn(typed: Typed) -> Column:
         return column
     if values.null_count() == len(values):
         return Column(column.name, "ignored", "no values")
-    if column.kind == "number" and _is_identifier(values):
+    if column.kind == "number" and not column.unit and is_identifier(values):
         return Column(column.name, "ignored", "an identifier")
     return column
-
-
-def _is_identifier(values: pl.Series) -> bool:
-    """Whole numbers that count the rows, or that are many and are named as a key."""
-    head, named = values.head(20), _IDENTIFIER.search(values.name)
-    counting = head[0] in (0, 1) and (head.diff() == 1).sum() == 19
-    if not (named or counting) or not (values == values.floor()).all():
-        return False
-    distinct = values.n_unique()
-    return distinct == len(values) or bool(named and distinct > 20)

@@ -4,15 +4,14 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from induce.core.errors import InputError, plural, shown, warn
-from induce.formats.layout import SAMPLE_ROWS, Row, find_layout, to_table
+from induce.formats.layout import SAMPLE_ROWS, Row, find_layout, sample_rows, to_table
 from induce.formats.source import Source
 from induce.formats.table import Table
 
@@ -45,7 +44,7 @@ def read_delimited(source: Source) -> Table:
     reader = _reader(head, separator)
     sample: list[Row] = []
     lines = [0]
-    for row in islice(reader, SAMPLE_ROWS):
+    for row in islice(reader, sample_rows(source)):
         sample.append([cell.strip() for cell in row])
         lines.append(reader.line_num)
     layout = find_layout(sample, source)
@@ -57,7 +56,7 @@ def read_delimited(source: Source) -> Table:
     if body is None:
         rows = _checked_rows(rest, separator, width, skipped, source)
         body = pl.DataFrame(list(rows), _schema(width), orient="row")
-    return replace(to_table(body, layout, source), separator=separator)
+    return to_table(body, layout, source, separator)
 
 
 def _reader(text: str, separator: str) -> "_csv.Reader":
@@ -105,7 +104,7 @@ def _read_regular(text: str, separator: str, width: int) -> pl.DataFrame | None:
 
 def _checked_rows(
     text: str, separator: str, width: int, skipped: int, source: Source
-) -> Iterator[list[str]]:
+) -> Iterator[Sequence[str | None]]:
     """The rows, as Python's more forgiving reader sees them, or an error that names the line."""
 
     def misfit(row: list[str], line: int) -> InputError:
@@ -130,7 +129,7 @@ def _checked_rows(
                 raise misfit(*note)
             if len(row) < width or "".join(row[width:]).strip():
                 raise misfit(row, line)
-        yield row[:width] if len(row) >= width else [""] * width
+        yield row[:width] if len(row) >= width else [None] * width
         line = skipped + reader.line_num + 1
     if row != ["\0"]:
         raise source.error("a quotation mark opens here and is never closed.", line)

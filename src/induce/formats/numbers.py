@@ -1,5 +1,7 @@
-"""Numbers as people write them: 1,234.5  1.234,5  1 234  (12)  $5  39 mm."""
+"""Numbers as people write them: 1,234.5  1.234,5  1 234  (12)  $5  USD 5  39 mm  12%."""
 
+import re
+import unicodedata
 from typing import NamedTuple
 
 import polars as pl
@@ -10,8 +12,15 @@ MISSING = frozenset(
     [*_BLANKS, "na", "n/a", "n.a.", "nan", "null", "none", "<na>", *SPREADSHEET_ERRORS]
 )
 
+# Not any three capitals, since INV 1001 is no amount.
+_CURRENCY_CODES = (
+    "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL"
+    "|MXN|SEK|NOK|DKK|PLN|CZK|HUF|RUB|ZAR|SGD|HKD|KRW|AED"
+)
+CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CURRENCY_CODES})"
+_ACCOUNTING_ZERO = rf"^({CURRENCY})\s*-$|^-\s*({CURRENCY})$"
 _PARTS = (
-    r"^(?<open>[(+-])?\s*(?<currency>\p{Sc})?\s*(?<sign>[+-])?"
+    rf"^(?<open>[(+-])?\s*(?<currency>{CURRENCY})?\s*(?<sign>[(+-])?\s*"
     r"(?<digits>[0-9](?:[0-9.,' ]*[0-9.])?|[.,][0-9]+)(?<exponent>[eE][+-]?[0-9]+)?"
     r"\s*(?<unit>[\p{L}\p{Sc}%°][\p{L}/%°]{0,7})?(?<close>[)-])?$"
 )
@@ -22,9 +31,15 @@ EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 class Numbers(NamedTuple):
     values: pl.Series  # null where missing or not a number
-    decimal: str | None = None  # the mark, if the cells show it
+    decimal: str | None = None  # the mark, if the cells have one
     unit: str = ""
     unclear: pl.Series | None = None  # cells such as 1,234 that either mark could explain
+    formatted: bool = False  # with more than plain digits, such as a unit or thousands marks
+
+
+def is_currency(unit: str) -> bool:
+    sign = bool(unit) and unicodedata.category(unit[-1]) == "Sc"
+    return sign or bool(re.fullmatch(_CURRENCY_CODES, unit))
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
@@ -43,9 +58,11 @@ def shown_mark(cells: pl.Series) -> str | None:
 def read_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     """`decimal` settles cells like 1,234 when the others do not show the mark."""
     plain = cells.cast(pl.Float64, strict=False)
-    if decimal == "." and not cells.filter(plain.is_null()).str.contains(r"\d").any():
-        return Numbers(plain)
+    formatted = cells.filter(plain.is_null()).str.contains(r"[\d\p{Sc}]").any()
+    if decimal == "." and not formatted:
+        return Numbers(plain, "." if (plain != plain.floor()).any() else None)
     texts = cells.str.normalize("NFKC").str.replace_many(["\u2212", "\u2019"], ["-", "'"])
+    texts = texts.str.replace(_ACCOUNTING_ZERO, "${1}0${2}")
     parts = texts.str.extract_groups(_PARTS).struct.unnest()
     digits = parts["digits"]
     own = shown_mark(digits)
@@ -53,22 +70,28 @@ def read_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     point = digits.str.contains(_WITH_POINT) & ~(either & ((own or decimal) == ","))
     as_point = digits.str.replace_all("[,' ]", "")
     as_comma = digits.str.replace_all("[.' ]", "").str.replace(",", ".", literal=True)
-    opened, closed = pl.col("open").fill_null(""), pl.col("close").fill_null("")
+    opened = pl.concat_str("open", "sign", ignore_nulls=True)
+    closed = pl.col("close").fill_null("")
     text = pl.when(point).then(as_point).when(digits.str.contains(_WITH_COMMA)).then(as_comma)
-    value = (text + pl.col("exponent").fill_null("")).cast(pl.Float64, strict=False)
-    negative = opened.is_in(["(", "-"]) | pl.col("sign").eq_missing("-") | (closed == "-")
+    # 7.1% is 7.1e-2, which a division could miss by a bit.
+    power = pl.col("exponent").str.slice(1).fill_null("0").cast(pl.Int64, strict=False)
+    power -= 2 * pl.col("unit").eq_missing("%").cast(pl.Int64)
+    value = (text + "e" + power.cast(pl.String)).cast(pl.Float64, strict=False)
+    negative = opened.str.contains("[(-]") | (closed == "-")
     value = pl.when((opened == "(") == (closed == ")")).then(
         pl.when(negative).then(-value).otherwise(value)
     )
-    units = (parts["currency"].fill_null("") + parts["unit"].fill_null("")).zip_with(
-        digits.is_not_null(), digits
-    )
+    singular = parts["unit"].fill_null("").str.replace(r"^(\p{L}{2,})s$", "${1}")
+    units = (parts["currency"].fill_null("") + singular).zip_with(digits.is_not_null(), digits)
     unit = min(units.drop_nulls().mode(), default="")
     # 5k is not 5, but $5 is.
     bare = unit == "" and parts["currency"].drop_nulls().n_unique() == 1
     fits = (
-        parts["unit"].is_null() if bare else (units == unit) | ((units == "") & (unit in "$€£¥₹"))
+        parts["unit"].is_null() if bare else (units == unit) | ((units == "") & is_currency(unit))
     )
     values = parts.select(pl.when(fits).then(value)).to_series()
     values = values.zip_with(digits.is_not_null(), plain).alias(cells.name)
-    return Numbers(values, own, unit, either if not (own or decimal) and either.any() else None)
+    settled = own or (decimal if either.any() else None)
+    return Numbers(
+        values, settled, unit, None if settled or not either.any() else either, formatted
+    )

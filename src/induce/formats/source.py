@@ -6,6 +6,7 @@ import os
 import sys
 import zlib
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -14,6 +15,8 @@ from induce.core.files import PathLike
 
 MOST_BYTES = 1 << 32  # after decompression
 
+Purpose = Literal["train", "test", "predict"]
+
 
 class Reading(TypedDict, total=False):
     """Overrides for what is otherwise worked out from the file. None leaves it to that."""
@@ -21,17 +24,23 @@ class Reading(TypedDict, total=False):
     encoding: str | None
     separator: str | None
     header: bool | None
+    header_row: int | None
     sheet: str | None
     decimal: Literal[".", ","] | None
-    date_order: Literal["dmy", "mdy"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
 
 
 def check_reading(reading: Reading) -> None:
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    for name, choices in [("decimal", (".", ",")), ("date_order", ("dmy", "mdy"))]:
+    if (row := reading.get("header_row")) is not None:
+        if not isinstance(row, Integral) or row < 1:
+            raise InputError(f"header_row must be a row's number, from 1 up, not {row!r}.")
+        if reading.get("header") is False:
+            raise InputError("--header-row and --no-header contradict each other. Drop one.")
+    for name, choices in [("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))]:
         if reading.get(name) not in (None, *choices):
-            raise InputError(f"{name} must be {choices[0]!r} or {choices[1]!r}.")
+            raise InputError(f"{name} must be {' or '.join(map(repr, choices))}.")
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class Source:
     path: Path | None
     data: bytes
     reading: Reading
+    purpose: Purpose = "train"
 
     @property
     def suffix(self) -> str:
@@ -63,7 +73,7 @@ class Source:
             ) from None
 
 
-def open_source(path: PathLike, reading: Reading) -> Source:
+def open_source(path: PathLike, reading: Reading, purpose: Purpose = "train") -> Source:
     """The path "-" is standard input."""
     name = os.fspath(path)
     if name == "-":
@@ -76,7 +86,7 @@ def open_source(path: PathLike, reading: Reading) -> Source:
         data = _gunzip(name, data)
     if not data or data.isspace():
         raise InputError(f"{name}: the file is empty.")
-    return Source(name, place, data, reading)
+    return Source(name, place, data, reading, purpose)
 
 
 def _gunzip(name: str, packed: bytes) -> bytes:

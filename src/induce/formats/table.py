@@ -30,6 +30,7 @@ class Table:
     ignored: Sequence[str] = ()  # if the format declares any
     has_header: bool = True
     separator: str | None = None
+    stored: pl.DataFrame | None = None  # the cells that a workbook holds as numbers, not as text
     sparse: "csr_array[np.float64] | None" = None  # further columns, of numbers
     sparse_names: Sequence[str] = ()
     order: Sequence[str] = ()  # of all the columns, if some are sparse
@@ -83,14 +84,25 @@ class Table:
             return self.frame.get_column(name)
         return pl.Series(name, self.sparse[:, [self.sparse_index[name]]].toarray().ravel())
 
+    def written(self, cells: pl.Series) -> pl.Series:
+        """A column's text, with 0 for each stored number, which has no decimal mark to read."""
+        if self.stored is None:
+            return cells
+        return cells.set(self.stored[cells.name].is_not_null(), "0")
+
     def filter(self, keep: Flags) -> Self:
         if keep.all():
             return self
         numbers = np.arange(1, self.n_rows + 1) if self.row_numbers is None else self.row_numbers
         sparse = None if self.sparse is None else self.sparse[np.flatnonzero(keep)]
-        return replace(
-            self, frame=self.frame.filter(keep), row_numbers=numbers[keep], sparse=sparse
-        )
+        stored = None if self.stored is None else self.stored.filter(keep)
+        frame = self.frame.filter(keep)
+        return replace(self, frame=frame, row_numbers=numbers[keep], sparse=sparse, stored=stored)
+
+    def renamed(self, names: Sequence[str]) -> Self:
+        mapping = dict(zip(self.names, names, strict=True))
+        stored = None if self.stored is None else self.stored.rename(mapping)
+        return replace(self, frame=self.frame.rename(mapping), stored=stored)
 
     def place(self, column: str | None = None, row: int | None = None) -> str:
         parts = [self.name]

@@ -15,11 +15,11 @@ from induce.core.errors import InputError, warn
 from induce.core.files import PathLike
 from induce.formats import c45
 from induce.formats.arff import looks_like_arff, read_arff
-from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds
+from induce.formats.columns import CLOCK, ColumnReader, Kind, Typed, checked_kinds
 from induce.formats.declared import Attribute
 from induce.formats.delimited import read_delimited
 from induce.formats.libsvm import looks_like_libsvm, read_libsvm
-from induce.formats.source import Reading, Source, check_reading, open_source
+from induce.formats.source import Purpose, Reading, Source, check_reading, open_source
 from induce.formats.table import Table, distinct_names
 
 MOST_DENSE_CELLS = 1 << 29
@@ -61,6 +61,11 @@ def _typed_cells(reader: ColumnReader, cells: pl.Series, kind: Kind | None) -> p
 def _natural(typed: Typed, asked: bool) -> pl.Series:
     """Integers as integers, days as dates, and categories as text unless they were asked for."""
     column, values = typed
+    if column.unit == CLOCK:
+        nanoseconds = (values * 1e6).round().cast(pl.Int64) * 1000
+        return nanoseconds.cast(
+            pl.Time if values.is_between(0, 86_399).all() else pl.Duration("ns")
+        )
     if column.kind == "number" and ((values == values.floor()) & (values.abs() < 2**53)).all():
         return values.cast(pl.Int64)
     if column.kind == "date" and (values == values.dt.truncate("1d")).all():
@@ -85,13 +90,13 @@ def _sparse_columns(table: Table) -> dict[str, pl.Series]:
     return columns
 
 
-def open_table(table: Any, reading: Reading) -> Table:
+def open_table(table: Any, reading: Reading, purpose: Purpose = "train") -> Table:
     """From a path, or a Polars or pandas frame."""
     check_reading(reading)
     if isinstance(table, Table):
         return table
     if isinstance(table, str | os.PathLike):
-        opened = _read(open_source(table, reading))
+        opened = _read(open_source(table, reading, purpose))
     elif frames.is_frame(table):
         opened = Table(
             "the table", table if isinstance(table, pl.DataFrame) else _from_pandas(table), reading

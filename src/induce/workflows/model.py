@@ -13,10 +13,11 @@ from induce.core.blocks import Threads
 from induce.core.classifier import Hypothesis, check_fits
 from induce.core.errors import listing, plural, shown, warn
 from induce.core.explain import Format, Names, write
+from induce.core.explain.data import NumberFormat
 from induce.core.features import Category, Feature
 from induce.core.state import State, array_of, require
 from induce.formats.columns import Column, ColumnReader, Kind
-from induce.formats.source import Reading
+from induce.formats.source import Purpose, Reading
 from induce.formats.table import Table, distinct_names, examples
 from induce.formats.tables import open_table
 from induce.workflows.encoding import encode_new
@@ -89,14 +90,17 @@ class Model:
         self, format: Format = "text", *, max_lines: int | None = None, table: str = "data"
     ) -> str:
         """The hypothesis as "text", "rules", "dot" or "sql". The SQL reads from `table`."""
-        names = Names(self.features, self.classes, self.target)
+        formats = {c.name: NumberFormat(c.style or ".", c.unit) for c in self.inputs if c.formatted}
+        names = Names(self.features, self.classes, self.target, formats)
         return write(self.hypothesis.explanation(), names, format, max_lines, table)
 
     def predict(
         self, table: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]
     ) -> NDArray[Any]:
         """The class of each row."""
-        labels = self.hypothesis.predict(self._encode(self._open(table, reading)), Threads(n_jobs))
+        labels = self.hypothesis.predict(
+            self._encode(self._open(table, reading, "predict")), Threads(n_jobs)
+        )
         return np.array(self.classes, object if isinstance(self.classes[0], str) else None)[labels]
 
     def predict_proba(
@@ -104,7 +108,7 @@ class Model:
     ) -> Floats:
         """(n_rows, n_classes), in the order of `classes`."""
         return self.hypothesis.predict_proba(
-            self._encode(self._open(table, reading)), Threads(n_jobs)
+            self._encode(self._open(table, reading, "predict")), Threads(n_jobs)
         )
 
     def predict_table(
@@ -116,7 +120,7 @@ class Model:
         **reading: Unpack[Reading],
     ) -> pl.DataFrame:
         """`prediction`, a column `p_CLASS` for each class, and last the `keep` columns."""
-        opened = self._open(table, reading)
+        opened = self._open(table, reading, "predict")
         kept = [
             opened.find(name, "to keep")
             for name in ([keep] if isinstance(keep, str | int) else keep)
@@ -159,8 +163,8 @@ class Model:
         )
         return Scores.of(trial, self.classes, f"a test on {plural(len(y), 'row')}")
 
-    def _open(self, table: Any, reading: Reading) -> Table:
-        opened = open_table(table, reading)
+    def _open(self, table: Any, reading: Reading, purpose: Purpose = "train") -> Table:
+        opened = open_table(table, reading, purpose)
         if opened.has_header or not self.order:
             return opened
         # With no names to go by, the columns must be the training file's, with or without target.
@@ -168,9 +172,7 @@ class Model:
             if len(names) == opened.frame.width:
                 if self.order[0] != "column_1":
                     warn(f"{opened.name}: its columns are taken to be {listing(names)}.")
-                return replace(
-                    opened, frame=opened.frame.rename(dict(zip(opened.names, names, strict=True)))
-                )
+                return opened.renamed(names)
         raise opened.error(
             f"it has no header and {plural(opened.frame.width, 'column')}, but the training table "
             f"had {len(self.order)}. Add a row of names, or --header if the first row is one."
@@ -243,7 +245,8 @@ def _column_from(state: State) -> Column:
         Column(**state), categories=tuple(state.get("categories", ())), spellings=feature.spellings
     )
     require(column.kind in get_args(Kind), "a column has an unknown type")
-    require(column.style in (None, ".", ",", "dmy", "mdy"), "a column has an unknown style")
+    require(column.style in (None, ".", ",", "dmy", "mdy", "ymd"), "a column has an unknown style")
+    require(isinstance(column.size, float), "a column has a bad size")
     require(
         all(isinstance(t, str) for t in (column.why, column.unit, *column.categories)), "bad text"
     )

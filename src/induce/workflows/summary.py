@@ -56,8 +56,9 @@ def _what_was_read(model: "Model") -> str:
 
 
 def _described(column: Column) -> str:
-    style = {",": "decimal comma", "dmy": "day first", "mdy": "month first"}.get(column.style or "")
-    notes = [column.why, column.unit, style, len(column.categories)]
+    styles = {",": "decimal comma", "dmy": "day first", "mdy": "month first", "ymd": "year first"}
+    unit = "100% is 1" if column.unit == "%" else column.unit
+    notes = [column.why, unit, styles.get(column.style or ""), len(column.categories)]
     note = ", ".join(str(note) for note in notes if note)
     return f"{column.name} ({note})" if note else column.name
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from induce.core.arrays import Ints
 from induce.core.classifier import MOST_CLASSES
-from induce.core.errors import InputError, plural, shown, warn
+from induce.core.errors import InputError, listing, plural, shown, warn
 from induce.core.features import Category
 from induce.formats.columns import Column, ColumnReader
 from induce.formats.table import Table, examples
@@ -56,7 +56,21 @@ def read_target(table: Table, name: str, insist: bool) -> tuple[Target, Ints]:
     spellings |= {t: place[c] for t, c in zip(texts, classes, strict=True) if t != names[place[c]]}
     column = replace(column, categories=tuple(names), spellings=tuple(spellings.items()))
     lookup = [renumbered.get(i, MISSING) for i in range(max(present) + 1)]
-    return Target(column, tuple(ordered)), np.array([*lookup, MISSING], np.int32).take(codes)
+    y = np.array([*lookup, MISSING], np.int32).take(codes)
+    _note_odd_classes(table, name, names, y)
+    return Target(column, tuple(ordered)), y
+
+
+def _note_odd_classes(table: Table, name: str, classes: list[str], y: Ints) -> None:
+    if "NA" in classes:
+        warn(f"{table.place(name)}: 'NA' is taken as a class. If it means unknown, empty it.")
+    counts = np.bincount(y[y >= 0])
+    if len(lone := np.flatnonzero(counts == 1)) and counts.max() >= 10:
+        place = table.place(name, int(np.argmax(y == lone[0])))
+        warn(
+            f"{place}: only one row has the class {listing((classes[k] for k in lone), 3)}. "
+            "If that is a slip or a total, correct or remove the row."
+        )
 
 
 def _typed_classes(texts: list[str], dtype: pl.DataType) -> list[Category]:
@@ -93,9 +107,12 @@ def _not_classes(table: Table, name: str, n_values: int) -> InputError:
         if n_values <= MOST_CLASSES
         else ""
     )
+    cells = table.cells(name).drop_nulls().head(100).to_list()
+    amounts = 2 * sum(bool(re.match(r"\W*[0-9]", str(cell))) for cell in cells) > len(cells)
+    looks, into = ("continuous", "ranges") if amounts else ("like names or codes", "a few groups")
     return table.error(
-        f"the target looks continuous: it has {n_values:,} different values ({some}) in "
+        f"the target looks {looks}: it has {n_values:,} different values ({some}) in "
         f"{plural(table.n_rows, 'row')}, and a classifier needs a few classes that recur. "
-        f"Put the values into ranges{cure}.",
+        f"Put the values into {into}{cure}.",
         name,
     )

@@ -1,8 +1,8 @@
 """What there is to explain. Columns and classes are indices, which `Names` puts into words."""
 
 import heapq
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, cast
 
 from induce.core.arrays import Floats
@@ -136,11 +136,19 @@ class Support:
 Explanation = DecisionTree | RuleList | Weights | Support
 
 
+class NumberFormat(NamedTuple):
+    """How a column wrote its numbers, if not as plain digits."""
+
+    decimal: str
+    unit: str
+
+
 @dataclass(frozen=True)
 class Names:
     features: tuple[Feature, ...]
     classes: tuple[Category, ...]
     target: str | None = None
+    formats: Mapping[str, NumberFormat] = field(default_factory=dict)  # by column
 
 
 def paths(tree: DecisionTree) -> Iterator[Rule]:

@@ -1,17 +1,20 @@
 """Explanations as one SQLite query, which adds the column `prediction` to a table.
 
 The query first reads the model's columns into a row `x`, so that it does not matter whether the
-table holds numbers as numbers or, as after a CSV import, as text.
+table holds numbers as numbers or, as after a CSV import, as text. A cell that it cannot read stops
+it with a message.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 
 from induce.core.errors import printable
 from induce.core.explain import text
-from induce.core.explain.data import Condition, DecisionTree, Names, RuleList
+from induce.core.explain.data import Condition, DecisionTree, Names, NumberFormat, RuleList
 from induce.core.features import Category, Feature
+from induce.core.frames import value_of
 
 MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take the walk
 
@@ -52,7 +55,10 @@ def write(what: DecisionTree | RuleList, names: Names, table: str) -> str:
     body = writer.rules(what) if isinstance(what, RuleList) else writer.tree(what)
     lines = ["SELECT t.*, (", f"  SELECT {body}"]
     if writer.alias:
-        reads = [f"    {_read(names.features[j])} AS {name}" for j, name in writer.alias.items()]
+        reads = [
+            f"    {_read(names.features[j], names.formats)} AS {name}"
+            for j, name in writer.alias.items()
+        ]
         lines += ["  FROM (SELECT", ",\n".join(reads), "  ) AS x"]
     return "\n".join([*lines, ") AS prediction", f"FROM {_identifier(table)} AS t"])
 
@@ -76,20 +82,73 @@ def _real(value: float) -> str:
     return f"{value:.19g}" if doubtful else digits
 
 
-def _read(feature: Feature) -> str:
+def _read(feature: Feature, formats: Mapping[str, NumberFormat]) -> str:
     column = f"t.{_identifier(feature.column)}"
+    if True in feature.category_types:
+        return _read_category(column, feature)
     if feature.part:
-        return _DATE_PARTS[feature.part].format(column)
-    if True not in feature.category_types:
-        return f"CASE WHEN {column} GLOB '*[0-9]*' THEN CAST({column} AS REAL) END"
-    if not feature.spellings:
-        return f"CAST({column} AS TEXT)"
+        arms, wanted = _date_arms(column), "dates such as 2024-01-31"
+    else:
+        arms, wanted = _number_arms(column, formats.get(feature.column)), "numbers such as 1234.5"
+    # SQLite has no RAISE outside triggers, but it quotes a bad JSON path in its error.
+    message = _literal(printable(f"column {feature.column} must hold {wanted}"))
+    arms += [f"{column} GLOB '*[0-9]*' AND {column} NOT GLOB '#*' THEN json_extract(0, {message})"]
+    value = "CASE" + "".join(f"\n      WHEN {arm}" for arm in arms) + "\n    END"
+    return _DATE_PARTS[feature.part].format(value) if feature.part else value
+
+
+def _date_arms(column: str) -> list[str]:
+    digits = f"{column} NOT GLOB '*[^0-9.]*' AND {column} + 0 BETWEEN"
+    year, month, day = (f"substr({column}, {at})" for at in ("1, 4", "5, 2", "7, 2"))
+    return [
+        f"{column} GLOB '????-??-*' AND datetime({column}) NOTNULL THEN {column}",
+        f"{digits} 19000101 AND 20991231 THEN {year} || '-' || {month} || '-' || {day}",
+        f"{digits} 20000 AND 80000 THEN {column} + 2415018.5",  # a spreadsheet's count of days
+    ]
+
+
+def _number_arms(column: str, format: NumberFormat | None) -> list[str]:
+    def arm(cell: str) -> str:
+        return f"CAST({cell} AS NUMERIC) = {cell} THEN CAST({cell} AS REAL)"
+
+    if format is None:
+        return [arm(column)]
+    unit = format.unit
+    changes = {unit: "e-2" if unit == "%" else ""} if unit else {}
+    changes |= {" ": "", "(": "-", ")": ""}
+    changes |= {",": ""} if format.decimal == "." else {".": "", ",": "."}
+    cell = column
+    for old, new in changes.items():
+        cell = f"REPLACE({cell}, {_literal(old)}, {_literal(new)})"
+    cell = f"RTRIM({cell}, 's')" if unit.isalpha() else cell
+    # Beside decimal commas, the text 1.200 is not the plain number that it seems.
+    grouped = f"typeof({column}) = 'text' AND {column} GLOB '*.[0-9][0-9][0-9]'"
+    arms = [
+        f"NOT ({grouped}) AND {arm(column)}" if format.decimal == "," else arm(column),
+        arm(cell),
+    ]
+    zeros = f"{_literal(unit + '-')}, {_literal('-' + unit)}"  # as accountants write them
+    return [*arms, f"REPLACE({column}, ' ', '') IN ({zeros}) THEN 0"] if unit else arms
+
+
+def _read_category(column: str, feature: Feature) -> str:
     categories = feature.categories or ()
+    # A loader turns 01001 into 1001 and TRUE into 1, or 1.0 if the column has gaps.
+    values = [value_of(str(category)) for category in categories]
+    counts = Counter(values)
+    spellings: dict[str, int | None] = {
+        spelling: i
+        for i, value in enumerate(values)
+        if value is not None and counts[value] == 1
+        for spelling in (f"{value.normalize():f}", repr(float(value)))
+        if spelling not in feature.index
+    }
     respelt = " ".join(
         f"WHEN {_literal(spelling)} THEN {'NULL' if i is None else _literal(categories[i])}"
-        for spelling, i in feature.spellings
+        for spelling, i in (spellings | dict(feature.spellings)).items()
     )
-    return f"CASE TRIM({column}) {respelt} ELSE TRIM({column}) END"
+    cell = f"TRIM({column})" if feature.spellings else f"CAST({column} AS TEXT)"
+    return f"CASE {cell} {respelt} ELSE {cell} END" if respelt else cell
 
 
 def _values(rows: Iterable[tuple[int, int, float]]) -> str:
