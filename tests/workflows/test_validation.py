@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from induce import C45Classifier, InduceWarning, learn
+from induce import C45Classifier, InduceWarning, InputError, learn
 from induce.workflows.folds import make_folds
 from induce.workflows.scores import wilson_interval
 
@@ -81,3 +82,54 @@ def test_the_interval_is_wilsons(right, n):
     assert wilson_interval(right / n, n) == pytest.approx(
         binomtest(right, n).proportion_ci(method="wilson")
     )
+
+
+def noise(n, seed=0):
+    random = np.random.default_rng(seed)
+    return pl.DataFrame(random.normal(size=(n, 4))).with_columns(y=random.integers(2, size=n))
+
+
+def test_copies_share_a_fold(write):
+    frame = pl.concat([noise(300).with_columns(y=pl.col("y") ^ 1)] * 3)
+    rows = [f"{y} 1:{a} 2:{b} 3:{c} 4:{d}" for a, b, c, d, y in frame.rows()]
+    for model in learn(frame, "y"), learn(write("\n".join(rows), "t.svm")):
+        assert "copies" in model.scores.method
+        assert model.accuracy < 0.6
+
+
+def test_copies_among_categories():
+    frame = pl.DataFrame(np.random.default_rng(0).integers(3, size=(300, 7)))
+    assert learn(pl.concat([frame] * 3), "column_6").accuracy < 0.45
+
+
+def test_rows_that_are_bound_to_recur_are_no_copies():
+    X = np.random.default_rng(0).integers(4, size=(2000, 3))
+    model = learn(pl.DataFrame(X).with_columns(y=X.sum(axis=1) % 2), "y")
+    assert model.scores.method == "10-fold cross-validation"
+
+
+def test_the_test_sheet(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        noise(60).write_excel(book, "train")
+        noise(30, 1).write_excel(book, "test")
+    noise(20, 2).write_excel(other := tmp_path / "other.xlsx")
+    assert learn(path, "y", sheet="train", test_sheet="test").scores.rows == 30
+    assert learn(path, "y", sheet="train", test=other).scores.rows == 20
+    with pytest.raises(InputError, match="Choose one with --test-sheet"):
+        learn(path, "y", sheet="train", test=path)
+    with pytest.raises(InputError, match="is the training table"):
+        learn(other, "y", test=other)
+
+
+def test_groups_of_training_are_not_tested():
+    training = noise(60).with_columns(site=np.arange(60) % 6)
+    test = noise(40, 1).with_columns(site=np.arange(40) % 4 + 5)
+    with pytest.warns(InduceWarning, match="left out 10 rows whose 'site'"):
+        assert learn(training, "y", test=test, group="site").scores.rows == 30
+    with pytest.raises(InputError, match="every group is in the training table"):
+        learn(training, "y", test=test.filter(site=5), group="site")
+
+
+def test_time_may_be_a_month():
+    frame = noise(120).with_columns(m=pl.Series([f"2024-{i % 12 + 1:02}" for i in range(120)]))
+    assert "periods of m" in learn(frame, "y", time="m").scores.method

@@ -37,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--weight", metavar="COL", help="how many times each row counts")
     add = parser.add_argument_group("validation").add_argument
     add("--test", metavar="TABLE", help="score on this table in place of cross-validation")
+    add("--test-sheet", metavar="NAME", help="of the test workbook, or else of TABLE")
     add("--folds", type=int, metavar="N", help="default: 10, or 5 above 100,000 rows; 0 for none")
     add("--group", metavar="COL", help="keep the rows of one group in one fold")
     add("--time", metavar="COL", help="predict each fold from earlier rows only")
@@ -63,6 +64,7 @@ def run(arguments: Namespace, console: Console) -> None:
         arguments.learner,
         settings={name.replace("-", "_"): _setting(text) for name, text in arguments.set},
         types={name: kind.lower() for name, kind in arguments.type},
+        test_sheet=arguments.test_sheet,
         callback=console.progress,
         **{name: getattr(arguments, name) for name in passed},
         **table_options(arguments),

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
+from induce.core.distinct import Distinct
 
 
 class Fold(NamedTuple):
@@ -45,6 +46,12 @@ def make_folds(
         return Folds(rows, _by_time(times[rows], n + 1), groups, True)
     fold_of = _stratified(y[rows], n, random) if groups is None else _by_group(groups, n, random)
     return Folds(rows, fold_of, groups, False)
+
+
+def folds_of_copies(rows: Ints, y: Ints, copies: Distinct, n: int, seed: int) -> Folds:
+    """As for rows with no group and no time, but copies go together."""
+    fold_of = _stratified(y[copies.rows], n, np.random.default_rng(seed))
+    return Folds(rows, fold_of[copies.group], copies.group.astype(np.int64), False)
 
 
 def _stratified(y: Ints, n: int, random: np.random.Generator) -> Ints:

@@ -17,7 +17,7 @@ from induce.workflows import storage
 from induce.workflows.learners import LEARNERS, choose_learner
 from induce.workflows.model import Model
 from induce.workflows.preparation import Roles, prepare
-from induce.workflows.validation import cross_validate
+from induce.workflows.validation import cross_validate, held_out
 
 
 def learn(
@@ -27,6 +27,7 @@ def learn(
     *,
     settings: Mapping[str, Any] | None = None,
     test: Any = None,
+    test_sheet: str | None = None,
     ignore: Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     group: str | None = None,
@@ -48,9 +49,10 @@ def learn(
     learner : "c45" for a tree, "c45-rules" for a rule set. "auto" is the tree.
     settings : the learner's own, such as {"max_depth": 3}.
     test : a table to score the model on, in place of cross-validation.
+    test_sheet : its sheet; with no `test`, another sheet of the training workbook.
     ignore : columns to leave out.
     types : column -> "number", "category", "date", "text" or "ignored", to overrule a decision.
-    group : a column whose rows with one value are never in both training and test folds.
+    group : a column whose rows with one value are never both trained and tested on.
     time : a column of dates or numbers. Each fold is then predicted from earlier rows only.
     weight : a column that says how many times each row counts.
     folds : how many; 0 for no cross-validation. The default is 10, or 5 above 100,000 rows.
@@ -69,7 +71,12 @@ def learn(
         check_output(save, *files_of(table), *files_of(test))
         storage.check_replaceable(save)
     opened = open_table(table, reading)
-    tested = None if test is None else open_table(test, reading)
+    tested = None
+    if test is not None or test_sheet is not None:
+        tested = open_table(
+            table if test is None else test, reading | {"sheet": test_sheet}, "test"
+        )
+        tested = held_out(tested, opened, group)
     ignore = [ignore] if isinstance(ignore, str | int) else ignore
     data = prepare(opened, Roles(target, ignore, types, group, time, weight))
     examples = data.examples

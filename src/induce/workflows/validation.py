@@ -1,14 +1,18 @@
-"""Cross-validation."""
+"""Cross-validation, and the test on a table of its own."""
 
 from dataclasses import dataclass
+from warnings import catch_warnings
 
 import numpy as np
 
 from induce.core.blocks import Executor, Threads
 from induce.core.classifier import Examples
-from induce.core.errors import plural, shown, warn
+from induce.core.errors import InduceWarning, plural, shown, warn
 from induce.core.steps import Steps
-from induce.workflows.folds import Folds, make_folds
+from induce.formats.columns import ColumnReader
+from induce.formats.table import Table
+from induce.workflows.copies import find_copies
+from induce.workflows.folds import Folds, folds_of_copies, make_folds
 from induce.workflows.learners import Fit
 from induce.workflows.preparation import Prepared
 from induce.workflows.scores import Scores, Trial
@@ -46,7 +50,10 @@ def cross_validate(
     rows = np.flatnonzero(e.weights).astype(np.int32)
     n_folds = min(n_folds or (10 if len(rows) <= MANY_ROWS else 5), len(rows))
     (group, groups), (time, times) = data.group or (None, None), data.time or (None, None)
-    folds = make_folds(rows, e.y, groups, times, n_folds, seed)
+    if copies := None if group or time else find_copies(e.X, rows, executor):
+        folds = folds_of_copies(rows, e.y, copies, n_folds, seed)
+    else:
+        folds = make_folds(rows, e.y, groups, times, n_folds, seed)
     results = executor.map(_FoldTask(fit, e, folds, steps), folds.tested)
     if not (trials := [trial for trial in results if trial is not None]):
         cause = f"{steps.stopped} came first" if steps.stopped else "no fold has rows to train on"
@@ -61,6 +68,8 @@ def cross_validate(
         method = f"{plural(len(results), 'period')} of {time}, each predicted from those before"
     if group:
         method += f", with no {group} in both training and test"
+    if copies:
+        method += ", with the copies of a row in one fold"
     if len(trials) < len(results):
         cause = f"stopped by {steps.stopped}" if steps.stopped else "the rest had no training rows"
         method += f" ({len(trials)} done; {cause})"
@@ -68,3 +77,38 @@ def cross_validate(
         None if parts[0] is None else np.concatenate(parts) for parts in zip(*trials, strict=True)
     )
     return Scores.of(Trial._make(joined), data.target.classes, method)
+
+
+def held_out(test: Table, training: Table, group: str | None) -> Table:
+    """The rows of `test` that are fit to test on."""
+    if _same_rows(test, training):
+        raise test.error(
+            "the test table is the training table, so the accuracy would be too high. Drop --test "
+            "to cross-validate, or name other rows with --test or --test-sheet."
+        )
+    if group is None:
+        return test
+    ours = training.find(group, "for --group")
+    if (theirs := test.lookup(ours)) is None:
+        warn(f"{test.name}: with no column {shown(ours)}, its groups may be those of training.")
+        return test
+    with catch_warnings(action="ignore", category=InduceWarning):  # training gives these notices
+        known = ColumnReader(training).decide(ours, "category").column
+    seen = ColumnReader(test).codes_as(theirs, known) >= 0
+    if seen.all():
+        raise test.error(
+            "every group is in the training table too. Test on other groups, or drop --test to "
+            "cross-validate by group.",
+            theirs,
+        )
+    if seen.any():
+        rows = plural(int(seen.sum()), "row")
+        warn(f"{test.name}: left out {rows} whose {shown(theirs)} is in the training table too.")
+    return test.filter(~seen)
+
+
+def _same_rows(a: Table, b: Table) -> bool:
+    if a.sparse is None or b.sparse is None:
+        return a.sparse is b.sparse and a.frame.equals(b.frame)
+    parts = [(getattr(a.sparse, p), getattr(b.sparse, p)) for p in ("indptr", "indices", "data")]
+    return a.frame.equals(b.frame) and all(np.array_equal(*p, equal_nan=True) for p in parts)
