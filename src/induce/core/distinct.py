@@ -37,7 +37,9 @@ def _digest(X: Matrix, rows: Ints, digests: Longs) -> None:
         for k in range(*stored(X, rows[r])):
             j, x = entry(X, rows[r], k)
             word = word_of(x + 0.0)
-            word = (word ^ word >> np.uint64(32)) * np.uint64(2 * j * 0x9E3779B1 + 0x5851F42D4C957F2D)
+            word = (word ^ word >> np.uint64(32)) * np.uint64(
+                2 * j * 0x9E3779B1 + 0x5851F42D4C957F2D
+            )
             total += (word ^ word >> np.uint64(29)) * np.uint64(0x2545F4914F6CDD1D)
         digests[r] = total >> np.uint64(1)
 

@@ -95,7 +95,7 @@ def _subtotals(values: Floats, labelled: Flags) -> list[int]:
     found: list[int] = []
     after = -1  # a sum that proved to be a coincidence, as 3 is under 1 and 2
     for _ in range(MOST_COINCIDENCES):
-        while (i := _next_sum(values, labelled, found[-1] + 1 if found else 0, after)) is not None:
+        while (i := _next_sum(values, labelled, found, after)) is not None:
             found.append(i)
         if not found:
             break
@@ -106,13 +106,15 @@ def _subtotals(values: Floats, labelled: Flags) -> list[int]:
     return []
 
 
-def _next_sum(values: Floats, labelled: Flags, start: int, after: int) -> int | None:
-    """The first row below `after` that sums those from `start` on."""
+def _next_sum(values: Floats, labelled: Flags, found: list[int], after: int) -> int | None:
+    """The first row below `after` that sums those under the last one found, and is like it."""
+    start = found[-1] + 1 if found else 0
     stop, size = start, 64  # most blocks are short, so the search widens by steps
     while stop < len(values):
         block = slice(start, stop := start + size)
         sums = start + np.flatnonzero(_summands(values[block], labelled[block]))
-        if (sums > after).any():
-            return int(sums[sums > after][0])
+        sums = sums[labelled[sums] == labelled[found[-1]]] if found else sums
+        if len(sums := sums[sums > after]):
+            return int(sums[0])
         size *= 8
     return None
