@@ -15,7 +15,14 @@ from induce.formats import categories
 from induce.formats.dates import are_dates_in_digits, may_be_dates, read_clock, read_dates
 from induce.formats.decimals import Decimals
 from induce.formats.identifiers import is_identifier
-from induce.formats.numbers import CURRENCY, Numbers, is_currency, is_missing, read_numbers
+from induce.formats.numbers import (
+    CURRENCY,
+    Numbers,
+    is_currency,
+    is_missing,
+    read_numbers,
+    read_plain,
+)
 from induce.formats.table import Table, examples
 
 Kind = Literal["number", "category", "date", "text", "ignored"]
@@ -132,11 +139,12 @@ class ColumnReader:
         return Typed(column, values)
 
     def _read_numbers(self, cells: pl.Series, insist: bool, learned: Column | None) -> Numbers:
-        if (seconds := read_clock(cells)) is not None:
-            return Numbers(seconds, unit=CLOCK)
         written = self.table.written(cells)
-        mark = self.decimals.mark_for(written, learned.style if learned else None)
-        numbers = read_numbers(written, mark)
+        if (numbers := read_plain(written)) is None:
+            if (seconds := read_clock(cells)) is not None:
+                return Numbers(seconds, unit=CLOCK)
+            mark = self.decimals.mark_for(written, learned.style if learned else None)
+            numbers = read_numbers(written, mark)
         values = numbers.values
         if self.table.stored is not None:
             stored = self.table.stored[cells.name]
@@ -187,6 +195,8 @@ class ColumnReader:
         A stray word is a missing value. A stray with digits means something, so it is an error.
         """
         n_read = len(values) - values.null_count()
+        if values.null_count() == cells.null_count():
+            return insist or n_read > 0
         failed = (values.is_null() & cells.is_not_null()).arg_true()
         rows = failed.filter(~is_missing(cells.gather(failed)))
         strays = cells.gather(rows)

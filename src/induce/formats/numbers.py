@@ -55,10 +55,28 @@ def shown_mark(cells: pl.Series) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
+def _is_formatted(cells: pl.Series, plain: pl.Series) -> bool:
+    if plain.null_count() == cells.null_count():
+        return False
+    return cells.filter(plain.is_null()).str.contains(r"[\d\p{Sc}]").any()
+
+
+def read_plain(cells: pl.Series) -> Numbers | None:
+    """The usual column, at a tenth of the cost: digits, and a mark that the first cells show."""
+    mark = shown_mark(cells.head(200))
+    if mark != "." and cells.str.contains(".", literal=True).any():
+        return None
+    texts = cells.str.replace(",", ".", literal=True) if mark == "," else cells
+    values = texts.cast(pl.Float64, strict=False)
+    if _is_formatted(cells, values):
+        return None
+    return Numbers(values, mark, formatted=mark == ",")
+
+
 def read_numbers(cells: pl.Series, decimal: str | None) -> Numbers:
     """`decimal` settles cells like 1,234 when the others do not show the mark."""
     plain = cells.cast(pl.Float64, strict=False)
-    formatted = cells.filter(plain.is_null()).str.contains(r"[\d\p{Sc}]").any()
+    formatted = _is_formatted(cells, plain)
     if decimal == "." and not formatted:
         return Numbers(plain, "." if (plain != plain.floor()).any() else None)
     texts = cells.str.normalize("NFKC").str.replace_many(["\u2212", "\u2019"], ["-", "'"])

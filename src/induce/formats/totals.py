@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from induce.core.arrays import Flags, Floats, Longs
-from induce.formats.numbers import read_numbers, shown_mark
+from induce.formats.numbers import read_numbers, read_plain, shown_mark
 
 TAIL = 6  # rows at the end that may be summaries
 MOST_COLUMNS = 8  # that are added up
@@ -61,21 +61,26 @@ def _sums(body: pl.DataFrame, separator: str | None) -> list[int]:
 
 def _amounts(body: pl.DataFrame, separator: str | None) -> Floats | None:
     """The first few columns of numbers; None if there can be no sums among them."""
+    body = pl.DataFrame(body.get_columns()[: 4 * MOST_COLUMNS])
     rest = body.head(-TAIL) if body.height > MANY_ROWS else body
     sample = pl.concat([rest.gather_every(1 + rest.height // 200), body.tail(TAIL)])
     marks: dict[str, str] = {}
     stands_out = body.height <= MANY_ROWS
-    for cells in sample.get_columns()[: 4 * MOST_COLUMNS]:
+    for cells in sample:
         if 2 * cells.str.contains(r"^\W{0,3}\d").sum() > cells.count():
             mark = shown_mark(cells) or ("," if separator == ";" else ".")
-            sizes = read_numbers(cells, mark).values.abs().fill_null(0).to_numpy()
+            sizes = _numbers(cells, mark).abs().fill_null(0).to_numpy()
             if sizes[-TAIL:].any() and len(marks) < MOST_COLUMNS:
                 marks[cells.name] = mark
                 stands_out |= sizes[-TAIL:].max() / 3 > sizes[:-TAIL].max(initial=0) > 0
     if not (marks and stands_out):
         return None
-    columns = [read_numbers(body[name], mark).values for name, mark in marks.items()]
+    columns = [_numbers(body[name], mark) for name, mark in marks.items()]
     return np.column_stack([column.to_numpy() for column in columns])
+
+
+def _numbers(cells: pl.Series, mark: str) -> pl.Series:
+    return (read_plain(cells) or read_numbers(cells, mark)).values
 
 
 def _summands(values: Floats, labelled: Flags) -> Longs:
