@@ -79,6 +79,7 @@ WITH_NOTICE = {
     "total, average": (PLAIN + "Total,1248.25,,\nAverage,312,,\n", "not data"),
     "bare total": (PLAIN + ",1248.25,,\n", "not data"),
     "full title": ("Customers,,Exported,today\n" + PLAIN, "skipped 1 row above"),
+    "wide title": ("Sales report,Q1 2024,Ann,Draft\n" + PLAIN, "skipped 1 row above"),
     "title apart": ("Report,2024,by,Ann\n\n" + PLAIN, "skipped 1 row above"),
     "note": (PLAIN + "Source: the shop\n", "under the table"),
     "padded note": (PLAIN + ",,,\nSource: the shop,,,\n", "not data"),
@@ -174,6 +175,8 @@ def column(write, cells, **options):
         ["31-01-24", "01-02-23"],
         ["01.31.2024", "02.01.2023"],
         ["31 Jan 24", "1 Feb 23"],
+        ["January 31st, 2024", "1st Feb 2023"],
+        ["Jan 31 24", "2023-Feb-01"],
         ["31Jan2024", "01FEB2023"],
         ["31-Jan-24", "01-FEB-23"],
         ["31 January 2024", "Feb 1, 2023"],
@@ -263,11 +266,17 @@ def test_units(write):
 def test_codes_that_case_tells_apart(write):
     with pytest.warns(InduceWarning, match="kept apart"):
         assert column(write, ["AA", "Aa", "aa"] * 4) == ["AA", "Aa", "aa"] * 4
+    with pytest.warns(InduceWarning, match="kept apart"):
+        assert column(write, list("aAnNyY") * 4) == list("aAnNyY") * 4
 
 
 @pytest.mark.parametrize("month", ["Jan-24", "2024-01", "January 2024", "01/2024"])
 def test_a_month_is_its_first_day(write, month):
     assert column(write, [month]) == [date(2024, 1, 1)]
+
+
+def test_september_in_four_letters(write):
+    assert column(write, ["3-Sept-24"]) == [date(2024, 9, 3)]
 
 
 def test_two_digit_years(write):
@@ -288,6 +297,34 @@ def test_thousands_are_not_taken_for_decimals(write):
         read_table(write('amt,opts\n"1,200","1,2"\n"3,400",3\n950,"2,4"\n'))
 
 
+@pytest.mark.parametrize(
+    "text", ["a\tb\n1.125\t1,2\n2.375\t3\n3\t2,4\n", "a,b\n1.125 €,u\n3.400 €,v\n"]
+)
+def test_a_point_before_three_digits_needs_firm_evidence(write, text):
+    with pytest.warns(InduceWarning, match="'1.125.*two ways"):
+        read_table(write(text))
+    assert read_table(write("a\tb\n1.125\t7,2\n"))[0, 0] == 1125
+
+
+def test_numbers_become_categories_only_with_a_notice(write):
+    with pytest.warns(InduceWarning, match="'unknown' among numbers is read as missing"):
+        assert column(write, [1, 2, 3, "unknown"] * 9) == [1, 2, 3, None] * 9
+    with pytest.warns(InduceWarning, match="'<5' among numbers .* makes the column categories"):
+        column(write, [*range(5, 20), *["<5"] * 5] * 4)
+
+
+def test_a_header_that_names_a_year_is_no_title(write):
+    with pytest.warns(InduceWarning, match="row 2 holds units.*--header-row 2"):
+        table = read_table(write("town,sales 2024,area\n,EUR,ha\nOslo,1,5\nRome,7,2\n"))
+    assert table.columns == ["town", "sales 2024", "area"]
+
+
+def test_a_title_above_columns_of_words(write):
+    with pytest.warns(InduceWarning, match="skipped 1 row above"):
+        table = read_table(write("Survey,Wave two,\nx,z,y\n" + "u,v,a\nv,u,b\n" * 9))
+    assert table.columns == ["x", "z", "y"]
+
+
 def test_a_recurring_word_among_many_numbers(write):
     with pytest.warns(InduceWarning, match="'unknown' among numbers"):
         assert column(write, [*range(20), *["unknown"] * 30]) == [*range(20), *[None] * 30]
@@ -301,6 +338,8 @@ def test_na_as_r_writes_it(write, pair):
 def test_initials_in_either_case(write):
     with pytest.warns(InduceWarning, match="is read as"):
         assert column(write, list("YYYyNNNn") * 4) == list("YYYYNNNN") * 4
+    with pytest.warns(InduceWarning, match="is read as"):
+        assert column(write, ["Yes", "Yes", "y", "N", "N", "no"]) == ["Yes"] * 3 + ["N"] * 3
 
 
 def test_the_header_row_can_be_named(write):

@@ -127,6 +127,10 @@ def test_classes_keep_their_type(labels, classes):
         ({"time": "region"}, "dates or numbers"),
         ({"group": ["region", "price"]}, "name one column for --group"),
         ({"types": {"region": str}}, "no column type.*'category'"),
+        ({"types": ["region"]}, "types must map"),
+        ({"settings": ["max_depth"]}, "settings must map"),
+        ({"sheet": 0}, "sheet must be text"),
+        ({"header": 1}, "header_row takes"),
         ({"folds": 1}, "folds must be"),
     ],
 )
@@ -342,6 +346,7 @@ THOUSANDS = range(1000, 61_000, 1000)
         (THOUSANDS, ["$30000", "$31000"]),
         (["01001"] * 9 + ["02134"] * 9, [1001, 2134]),
         (["False"] * 9 + ["True"] * 9, [0, 1]),
+        (["No"] * 9 + ["Yes"] * 9, ["n", "Y"]),
         ([0] * 9 + [1] * 9, ["FALSE", "TRUE"]),
         ([f"{i} kg" for i in range(1, 61)], [30, 31]),
     ],
@@ -389,11 +394,18 @@ def test_a_prediction_for_each_row(write, rows, keys):
 
 
 @pytest.mark.parametrize(
-    "name", ["Customer No", "customer_number", "CUSTOMERID", "Case #", "Unnamed: 0"]
+    "name", ["Customer No", "customer_number", "CUSTOMERID", "Case #", "Unnamed: 0", "Invoice"]
 )
 def test_names_of_identifiers(write, name):
     with pytest.raises(InputError, match="an identifier"):
         halves(write, range(1001, 1061), name)
+    if name != "Invoice":  # which only their order gives away
+        with pytest.raises(InputError, match="an identifier"):
+            halves(write, range(1060, 1000, -1), name)
+
+
+def test_years_are_no_identifiers(write):
+    assert halves(write, range(1961, 2021)).columns == {"x": "number"}
 
 
 @pytest.mark.parametrize("name", ["sales_to_date", "amount_paid"])

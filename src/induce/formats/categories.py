@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ MISSING = ["", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "\
 MISSING += [error.upper() for error in SPREADSHEET_ERRORS]
 
 _REGIONS = {"EU", "EMEA", "APAC", "LATAM", "ASIA"}
-_ANSWERS = {"y", "n"}, {"t", "f"}, {"m", "f"}  # initials, in which case means nothing
+_ANSWERS = ("yes", "no"), ("true", "false"), ("male", "female")
 _DEBRIS = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 
 
@@ -32,6 +32,16 @@ def key(text: str) -> str:
     return text.removesuffix(".") if text.strip(".") else text
 
 
+def _answers(texts: Iterable[str]) -> dict[str, str]:
+    """Each word by its initial, if the texts are a pair such as yes and no, in full or not."""
+    keys = {key(text) for text in texts if len(text) < 8}
+    for pair in _ANSWERS:
+        words = {word[0]: word for word in pair}
+        if {words.get(k, k) for k in keys if len(k) == 1 or k in pair} == set(pair):
+            return words
+    return {}
+
+
 def find_categories(counts: dict[str, int]) -> Categories:
     """From each text's number of rows. A category takes the name of its commonest spelling."""
     missing = set(MISSING)
@@ -40,11 +50,11 @@ def find_categories(counts: dict[str, int]) -> Categories:
     if countries or _REGIONS.intersection(others):
         missing -= {"NA"} & counts.keys()  # North America, Namibia
     groups: dict[str, list[str]] = {}
+    words = _answers(counts.keys() - missing)
     for text in sorted(counts.keys() - missing, key=lambda text: (-counts[text], text)):
-        groups.setdefault(key(text), []).append(text)
+        groups.setdefault(words.get(k := key(text), k), []).append(text)
     # Where codes such as a and A, or Aa and AA, are both common, case is what tells them apart.
-    initials = {k for k in groups if len(k) == 1}
-    case_matters = initials not in _ANSWERS and any(
+    case_matters = any(
         len(k) <= 2 and k not in ("no", "ok") and _case_variants(texts, counts)
         for k, texts in groups.items()
     )
@@ -85,6 +95,9 @@ class Matcher:
         for i, name in enumerate(self.names):
             for form in {key(name), value_of(name)} - {None}:
                 loose[form] = -1 if form in loose else i
+        for forms in _answers(self.names).items():
+            for form, other in forms, forms[::-1]:
+                loose.setdefault(form, loose.get(other, -1))
         return loose
 
     def index(self, text: str) -> int | None:

@@ -17,6 +17,7 @@ from induce.formats.decimals import Decimals
 from induce.formats.identifiers import is_identifier
 from induce.formats.numbers import (
     CURRENCY,
+    UNKNOWN,
     Numbers,
     is_currency,
     is_missing,
@@ -55,6 +56,8 @@ class Typed(NamedTuple):
 
 def checked_kinds(table: Table, types: Mapping[str, str] | None) -> dict[str, Kind]:
     """A user's overrides, by the table's own names."""
+    if not isinstance(types, Mapping | None):
+        raise InputError(f"types must map columns to their types, not be {shown(types)}.")
     kinds = {kind: kind for kind in get_args(Kind)}
     for kind in (types or {}).values():
         if (text := str(kind)) not in kinds:
@@ -201,13 +204,14 @@ class ColumnReader:
         rows = failed.filter(~is_missing(cells.gather(failed)))
         strays = cells.gather(rows)
         figures = strays.str.contains(r"\d").arg_true()
-        few_words = not len(figures) and 0 < strays.n_unique() <= FEW_WORDS
-        if not insist and not (few_words and values.drop_nulls().n_unique() > FEW_VALUES):
-            lone = len(strays) == 1 and n_read >= 3
-            if not n_read or (n_read < MOSTLY * (n_read + len(strays)) and not lone):
-                return False
-            if len(strays) > 2 * strays.n_unique() and values.n_unique() <= FEW_VALUES:
-                return False
+        if not insist and not _are_strays(strays, values):
+            if n_read > len(strays) and values.n_unique() > FEW_VALUES and not _too_varied(cells):
+                warn(
+                    f"{self.table.place(cells.name, rows[0])}: {examples(strays)} among {kind}s "
+                    f"({plural(len(rows), 'row')}) makes the column categories. "
+                    f"--type {cells.name}={kind} reads such cells as missing."
+                )
+            return False
         if not len(strays):
             return True
         forced = insist and not learned
@@ -248,6 +252,21 @@ class ColumnReader:
             cells.name, "category", categories=found.names, spellings=tuple(found.spellings.items())
         )
         return Typed(column, texts.replace(respelt).cast(pl.Enum(found.names), strict=False))
+
+
+def _are_strays(others: pl.Series, values: pl.Series) -> bool:
+    """Whether the cells that gave no value are exceptions, and not signs of another kind."""
+    n_read, n_values = values.count(), values.drop_nulls().n_unique()
+    if not n_read or not len(others):
+        return n_read > 0
+    if not others.str.contains(r"\d").any():
+        if n_values > FEW_VALUES and others.n_unique() <= FEW_WORDS:
+            return True
+        if n_values > 2 and others.str.contains(UNKNOWN).all():
+            return True
+    if len(others) > 2 * others.n_unique() and n_values < FEW_VALUES:
+        return False
+    return n_read >= MOSTLY * (n_read + len(others)) or (len(others) == 1 and n_read >= 3)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

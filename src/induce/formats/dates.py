@@ -7,13 +7,13 @@ from typing import NamedTuple
 import polars as pl
 
 _PARTS = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>.{6,20}?)"
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?<day>.{6,22}?)"
     r"(?:[t ,]+(?<hour>[0-9]{1,2}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
     r"\s*(?<half>[ap]m)?\s*(?:z|utc|gmt|(?<sign>[+-])(?<zone>[0-9]{2}):?(?<past>[0-9]{2})?)?)?$"
 )
 _SHAPE = (
     r"^(\p{L}{3,9},? )?([0-9]{1,4}[-/. ]\s?(\p{L}{3}|[0-9]{1,2})|\p{L}{3,9}\.?[ -][0-9]{1,4}\b"
-    r"|[0-9]{1,2}\p{L}{3}[0-9]{2})"
+    r"|.*[0-9](st|nd|rd|th)\b.* [0-9]{4}|[0-9]{1,2}\p{L}{3}[0-9]{2})"
 )
 _CLOCK = (
     r"(?i)^(?<hour>[0-9]{1,4}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?"
@@ -23,6 +23,7 @@ _SERIAL = r"^[2-7][0-9]{4}(\.[0-9]+)?$"  # a spreadsheet's count of days, from 1
 _SERIAL_OF_1970 = 25_569
 _DIGITS = r"^(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]$"
 _VERSION = r"^([0-9]\.[0-9]{1,2}|[0-9]{2}\.[0-9])\.[0-9]{2}$"  # 1.2.10
+_ORDINAL = r"([0-9])(st|nd|rd|th)\b"
 _LAST_SHORT_YEAR = 2049  # 50 is 1950
 
 # A shape, and its patterns once each separator is a space. A month stands for its first day.
@@ -36,6 +37,8 @@ _CLEAR = {
     r"^[0-9]{1,2}\W*\p{L}+\W*[0-9]{4}$": ["%d %B %Y", "%d%B%Y"],
     r"^[0-9]{1,2}\W*\p{L}+\W*[0-9]{2}$": ["%d %B %y", "%d%B%y"],
     r"^\p{L}+\W+[0-9]{1,2}\W+[0-9]{4}$": ["%B %d %Y"],
+    r"^\p{L}+\W+[0-9]{1,2}\W+[0-9]{2}$": ["%B %d %y"],
+    r"^[0-9]{4}\W\p{L}+\W[0-9]{1,2}$": ["%Y %B %d"],
 }
 _TWO = r"^[0-9]{1,2}(/[0-9]{1,2}/|-[0-9]{1,2}-|\. ?[0-9]{1,2}\. ?)"
 _LONG, _SHORT = _TWO + "[0-9]{4}$", _TWO + "[0-9]{2}$"
@@ -83,6 +86,7 @@ def _days(texts: pl.Series, formats: dict[str, list[str]], last_year: int) -> pl
 
 
 def _read_days(texts: pl.Series, given: str | None, last_year: int) -> Dates:
+    texts = texts.str.replace(_ORDINAL, "${1}").str.replace(r"(?i)sept\b", "Sep")
     by_order = {name: _days(texts, formats, last_year) for name, formats in _BY_ORDER.items()}
     dmy, mdy, ymd = by_order.values()
     lead = mdy.null_count() - dmy.null_count()

@@ -15,14 +15,25 @@ class Decimals:
         self.table = table
 
     @cached_property
-    def shown(self) -> str | None:
-        """The mark that the table as a whole shows."""
+    def _sample(self) -> pl.Series:
         table = self.table
         rows = max(10, 100_000 // table.frame.width)
         texts = [
             table.written(cells).head(rows) for cells in table.frame if cells.dtype == pl.String
         ]
-        return shown_mark(pl.concat(texts)) if texts else None
+        return pl.concat(texts) if texts else pl.Series(dtype=pl.String)
+
+    @cached_property
+    def shown(self) -> str | None:
+        """The mark that the table as a whole shows."""
+        return shown_mark(self._sample)
+
+    @cached_property
+    def _may_be_lists(self) -> bool:
+        """Whether that mark is only in cells that could be ticked answers, such as 1,2."""
+        cells = self._sample
+        ticks = cells.str.contains("^[1-9],[1-9]$") & (cells.str.head(1) < cells.str.tail(1))
+        return shown_mark(cells.filter(~ticks)) is None
 
     def mark_for(self, cells: pl.Series, learned: str | None) -> str | None:
         """None if there is no sign of it, or the signs disagree."""
@@ -36,13 +47,16 @@ class Decimals:
         if money and _has(sample, "[1-9][0-9]{2}") and _has(sample, "[0-9]+[.,][0-9]{3}"):
             return _OTHER[used]  # $950 and $1,200
         if separator == ",":  # where "1,2" is as likely a list, so it proves nothing
+            if used == "." and not (learned or self.shown) and sample.str.contains("€|EUR").any():
+                return None
             if used == "." or "," not in (self.shown, learned):
                 return "."
             return learned if self.shown in (None, learned) else None
         # Semicolons are chosen to leave the comma free for decimals.
         usual = "," if separator == ";" else "." if used == "." else None
         if self.shown:
-            mark: str | None = self.shown
+            doubtful = separator != ";" and self.shown != learned and self._may_be_lists
+            mark = None if doubtful else self.shown
         elif learned:
             mark = learned if usual in (None, learned) else None
         elif separator == ";" or (

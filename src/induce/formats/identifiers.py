@@ -11,10 +11,15 @@ _PERHAPS_KEY = re.compile(
 )
 
 
+def _starts_a_count(first: float | None) -> bool:
+    """Ages and years go up by one too."""
+    return first is not None and (first in (0, 1, 101) or 1000 <= first < 1500 or first > 2100)
+
+
 def is_identifier(values: pl.Series) -> bool:
     """Whether they count the rows, or are many and are named as a key."""
     head, named = values.head(20), _KEY.search(values.name)
-    counting = head[0] in (0, 1) and (head.diff() == 1).sum() == 19
+    counting = _starts_a_count(head[0]) and (head.diff() == 1).sum() == 19
     perhaps = len(values) >= 20 and _PERHAPS_KEY.search(values.name)
     if not (named or counting or perhaps) or not (values == values.floor()).all():
         return False

@@ -12,7 +12,7 @@ import polars as pl
 
 from induce.core.arrays import Flags, Longs
 from induce.core.errors import plural, shown, warn
-from induce.formats.numbers import MISSING
+from induce.formats.numbers import MISSING, UNKNOWN
 from induce.formats.source import Source
 from induce.formats.table import Table, distinct_names
 from induce.formats.totals import find_totals
@@ -21,7 +21,8 @@ SAMPLE_ROWS = 200
 MOST_ABOVE = 40  # rows above the header
 
 _FIGURES = re.compile(r"[^\w]{0,3}\d[\d\W]*([eET][\d\W]+)?[^\d]{0,8}")  # numbers and most dates
-_UNKNOWN = re.compile(r"(?i)unk(nown)?|missing|tb[acd]|pending|refused|other|not? .*")
+_UNKNOWN = re.compile(UNKNOWN + "|other")
+_CAPTION = re.compile(r"(?i)\b((19|20)[0-9]{2}|report|export(ed)?|generated|printed|page)\b|:( |$)")
 
 Row = Sequence[str]
 
@@ -70,19 +71,26 @@ def find_layout(rows: list[Row], source: Source) -> Layout:
 def _under_header(rows: list[Row], start: int, source: Source) -> Layout:
     below = [row for row in rows[start + 1 :] if any(row)]
     if below and below[0] is rows[start + 1] and _names_units(below[0], below[1:]):
-        warn(f"{source.name}: row {start + 2} holds units, not data, and was skipped.")
+        warn(
+            f"{source.name}: row {start + 2} holds units, not data, and was skipped. "
+            f"If it names the columns, add --header-row {start + 2}."
+        )
         return Layout(rows[start], start + 2)
     return Layout(rows[start], start + 1)
 
 
 def _under_titles(rows: list[Row], start: int) -> int:
-    """A row is a title if the next names every column, and is fuller or stands apart from it."""
+    """A row is a title if the next names every column, and something else sets the two apart."""
     at = [i for i in range(start, len(rows)) if any(rows[i])]
     for k, (top, i) in enumerate(pairwise(at[:MOST_ABOVE])):
         row, below = rows[i], [rows[j] for j in at[k + 2 :]]
-        if not (i > top + 1 or _filled(row) > _filled(rows[top])) or _has_figures(row):
+        names = {cell for cell in row if cell[:1].isalpha()}
+        caption = len(names) == len(row) and any(map(_CAPTION.search, rows[top]))
+        if not (i > top + 1 or _filled(row) > _filled(rows[top]) or caption) or _has_figures(row):
             break
-        if _filled(row) < max(map(_filled, below), default=0) or not _labels_figures(row, below):
+        if _filled(row) < max(map(_filled, below), default=0):
+            break
+        if not (_labels_figures(row, below) or _labels_categories(row, below)):
             break
         start = i
     return start
@@ -157,6 +165,13 @@ def _labels_figures(row: Row, below: list[Row]) -> bool:
     if not over_figures or _has_figures(over_figures) or any(map(_UNKNOWN.fullmatch, over_figures)):
         return False
     return not any(cell in words for cell, words in over_words)
+
+
+def _labels_categories(row: Row, below: list[Row]) -> bool:
+    """Whether the row's words never recur, in columns whose other words do."""
+    over_words = _split_columns(row, below)[1]
+    few_values = sum(4 * len(set(words)) <= len(words) for _, words in over_words)
+    return few_values > 1 and not any(cell in words for cell, words in over_words)
 
 
 def _names_units(row: Row, below: list[Row]) -> bool:

@@ -12,6 +12,8 @@ MISSING = frozenset(
     [*_BLANKS, "na", "n/a", "n.a.", "nan", "null", "none", "<na>", *SPREADSHEET_ERRORS]
 )
 
+UNKNOWN = r"(?i)^(unk(nown)?|missing|tb[acd]|pending|refused|(not|don.t) .*|no (answer|data))$"
+
 # Not any three capitals, since INV 1001 is no amount.
 _CURRENCY_CODES = (
     "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL"

@@ -33,6 +33,11 @@ class Reading(TypedDict, total=False):
 def check_reading(reading: Reading) -> None:
     if unknown := reading.keys() - Reading.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    for name in "encoding", "separator", "sheet":
+        if not isinstance(given := reading.get(name), str | None):
+            raise InputError(f"{name} must be text, not {given!r}.")
+    if not isinstance(reading.get("header"), bool | None):
+        raise InputError("header must be True or False. header_row takes a row's number.")
     if (row := reading.get("header_row")) is not None:
         if not isinstance(row, Integral) or row < 1:
             raise InputError(f"header_row must be a row's number, from 1 up, not {row!r}.")

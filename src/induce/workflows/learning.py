@@ -62,7 +62,9 @@ def learn(
     reading : as for `read_table`.
     """
     steps, executor = Steps(callback, time_limit), Threads(n_jobs)
-    name, options = choose_learner(learner, settings or {})
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"settings must map names to values, not be {shown(settings)}.")
+    name, options = choose_learner(str(learner), settings or {})
     if folds is not None and not (isinstance(folds, Integral) and (folds == 0 or folds >= 2)):
         raise InputError(f"folds must be 2 or more, or 0 for none, not {folds!r}.")
     if not isinstance(seed, Integral) or seed < 0:
@@ -77,7 +79,7 @@ def learn(
             table if test is None else test, reading | {"sheet": test_sheet}, "test"
         )
         tested = held_out(tested, opened, group)
-    ignore = [ignore] if isinstance(ignore, str | int) else ignore
+    ignore = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
     data = prepare(opened, Roles(target, ignore, types, group, time, weight))
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
