@@ -12,12 +12,12 @@ from induce.core.errors import InputError, shown, warn
 from induce.core.files import PathLike, check_output
 from induce.core.steps import Callback, Steps
 from induce.formats.source import Reading
-from induce.formats.tables import open_table
+from induce.formats.tables import files_of, open_table
 from induce.workflows import storage
 from induce.workflows.learners import LEARNERS, choose_learner
 from induce.workflows.model import Model
 from induce.workflows.preparation import Roles, prepare
-from induce.workflows.validation import cross_validate
+from induce.workflows.validation import cross_validate, held_out
 
 
 def learn(
@@ -27,6 +27,7 @@ def learn(
     *,
     settings: Mapping[str, Any] | None = None,
     test: Any = None,
+    test_sheet: str | None = None,
     ignore: Sequence[str] = (),
     types: Mapping[str, str] | None = None,
     group: str | None = None,
@@ -48,9 +49,10 @@ def learn(
     learner : "c45" for a tree, "c45-rules" for a rule set. "auto" is the tree.
     settings : the learner's own, such as {"max_depth": 3}.
     test : a table to score the model on, in place of cross-validation.
+    test_sheet : its sheet; with no `test`, another sheet of the training workbook.
     ignore : columns to leave out.
     types : column -> "number", "category", "date", "text" or "ignored", to overrule a decision.
-    group : a column whose rows with one value are never in both training and test folds.
+    group : a column whose rows with one value are never both trained and tested on.
     time : a column of dates or numbers. Each fold is then predicted from earlier rows only.
     weight : a column that says how many times each row counts.
     folds : how many; 0 for no cross-validation. The default is 10, or 5 above 100,000 rows.
@@ -60,16 +62,24 @@ def learn(
     reading : as for `read_table`.
     """
     steps, executor = Steps(callback, time_limit), Threads(n_jobs)
-    name, options = choose_learner(learner, settings or {})
+    if not isinstance(settings, Mapping | None):
+        raise InputError(f"settings must map names to values, not be {shown(settings)}.")
+    name, options = choose_learner(str(learner), settings or {})
     if folds is not None and not (isinstance(folds, Integral) and (folds == 0 or folds >= 2)):
         raise InputError(f"folds must be 2 or more, or 0 for none, not {folds!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
     if save is not None:
-        check_output(save, table, test)
+        check_output(save, *files_of(table), *files_of(test))
+        storage.check_replaceable(save)
     opened = open_table(table, reading)
-    tested = None if test is None else open_table(test, reading)
-    ignore = [ignore] if isinstance(ignore, str) else ignore
+    tested = None
+    if test is not None or test_sheet is not None:
+        tested = open_table(
+            table if test is None else test, reading | {"sheet": test_sheet}, "test"
+        )
+        tested = held_out(tested, opened, group)
+    ignore = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
     data = prepare(opened, Roles(target, ignore, types, group, time, weight))
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
