@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from induce.formats.tables import read_table as read_table
     from induce.linear.estimators import LinearSVC as LinearSVC
     from induce.linear.estimators import Perceptron as Perceptron
+    from induce.svm.estimators import SVC as SVC
     from induce.trees.estimators import C45Classifier as C45Classifier
     from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
     from induce.workflows.learning import learn as learn
@@ -27,6 +28,7 @@ _HOMES = {
     "LinearSVC": "linear.estimators",
     "Model": "workflows.model",
     "Perceptron": "linear.estimators",
+    "SVC": "svm.estimators",
     "Step": "core.steps",
     "learn": "workflows.learning",
     "load": "workflows.storage",

@@ -14,12 +14,17 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     many: dict[str, Any] = {"action": "append", "default": []}
     add("--target", metavar="COL", help="the column to predict, unless the file declares it")
-    add("--learner", default="auto", metavar="NAME", help="c45 (a tree; the default) or c45-rules")
+    add(
+        "--learner",
+        default="auto",
+        metavar="NAME",
+        help="c45 (a tree; the default), c45-rules, svm, linear-svm or perceptron",
+    )
     add(
         "--set",
         type=assignment,
         metavar="NAME=VALUE",
-        help="a setting, such as max_depth=3",
+        help="a setting, such as max_depth=3 or C=10",
         **many,
     )
     add("--save", metavar="MODEL", help="write the model to this file")

@@ -12,7 +12,7 @@ DatePart = Literal["date", "month", "day", "weekday", "hour"]
 
 @dataclass(frozen=True)
 class Feature:
-    """A number, a category (held as its index), or a part of a date.
+    """A number, a category (held as its index), a part of a date, or the count of a word.
 
     The part "date" is the whole of it, in seconds since 1970. Monday is weekday 1.
     """
@@ -22,9 +22,17 @@ class Feature:
     part: DatePart | None = None
     # Other ways in which the column wrote a category, and wrote that a value is missing (None).
     spellings: tuple[tuple[str, int | None], ...] = ()
+    word: str | None = None
+
+    @property
+    def is_discrete(self) -> bool:
+        """Whether its values are names, to a learner that would otherwise multiply them."""
+        return self.categories is not None or self.part in ("month", "weekday", "hour")
 
     @property
     def name(self) -> str:
+        if self.word is not None:
+            return f"tfidf({self.column}, {self.word!r})"
         return self.column if self.part in (None, "date") else f"{self.part}({self.column})"
 
     @property
@@ -55,6 +63,11 @@ class Feature:
         require(len(set(categories or ())) == len(categories or ()), "a category is repeated")
         known = {None, *range(len(categories or ()))}
         require([isinstance(t, str) and i in known for t, i in spellings], "bad spelling")
+        require(isinstance(word := state.get("word"), str | None), "a word is malformed")
         return cls(
-            state["column"], None if categories is None else tuple(categories), part, spellings
+            state["column"],
+            None if categories is None else tuple(categories),
+            part,
+            spellings,
+            word,
         )

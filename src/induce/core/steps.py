@@ -52,6 +52,12 @@ class Steps:
                     self.stopped = "the callback"
         return self.stopped is not None
 
+    def part(self, share: float) -> "Steps":
+        """For a stage that must leave the rest of the time limit to those after it."""
+        part = Steps(lambda step: self.report(step.stage, step.fraction))
+        part.deadline = (now := time.monotonic()) + share * (self.deadline - now)
+        return part
+
 
 def cut_short(stopped_by: str | None) -> str:
     """The end of a line of evidence."""

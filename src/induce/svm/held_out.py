@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 
-from induce.core.arrays import Floats
+from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Executor
 from induce.core.calibration import fit_slopes, platt_doubt
-from induce.core.sampling import deal
 from induce.svm.dual import Problems, Solutions
 from induce.svm.pairs import Pairs, pair_of_entry
 from induce.svm.solver import Report, solve
@@ -23,11 +22,10 @@ class HeldOut:
     """With `warm`, the folds' solutions are kept, and each C begins from the one before."""
 
     def __init__(
-        self, pairs: Pairs, space: Space, limits: Limits, seed: int, warm: bool = False
+        self, pairs: Pairs, space: Space, limits: Limits, folds: Ints, warm: bool = False
     ) -> None:
-        self.pairs, self.space, self.warm = pairs, space, warm
+        self.pairs, self.space, self.folds, self.warm = pairs, space, folds, warm
         self.limits = limits._replace(tol=max(limits.tol, _ROUGH))
-        self.folds = deal(pairs.labels, FOLDS, np.random.default_rng(seed))
         self._last: dict[tuple[int, int], tuple[float, Solutions]] = {}
 
     def margins(self, C: float, report: Report, executor: Executor) -> Floats:

@@ -14,6 +14,7 @@ from induce.core.arrays import Floats, Ints
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor, Threads, spans
 from induce.core.calibration import agreeing
+from induce.core.errors import plural
 from induce.core.explain.data import Support, SupportVector, Weights
 from induce.core.matrix import (
     Matrix,
@@ -61,6 +62,11 @@ class Machine:
     @property
     def n_classes(self) -> int:
         return len(self.n_support)
+
+    @property
+    def holds(self) -> str:
+        rows = plural(len(self.support), "training row")
+        return "" if self.function.kind == PRECOMPUTED else f"{rows}, as support vectors"
 
     @property
     def labels(self) -> Ints:
@@ -139,7 +145,9 @@ class Machine:
     def explanation(self) -> Weights | Support:
         if self.function.kind == LINEAR:
             coef = self.coef.toarray() if is_sparse(self.coef) else self.coef
-            return Weights(coef, self.intercept, self._spreads(), duels=self.n_classes > 2)
+            return Weights(
+                coef, self.intercept, self._spreads(), None, self.n_classes > 2, self.break_ties
+            )
         influence = abs(self.dual_coef).sum(axis=0)
         order = np.argsort(-influence, kind="stable")[:_EXPLAINED].tolist()
         vectors = [

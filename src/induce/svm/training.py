@@ -12,11 +12,12 @@ from induce.core.classifier import not_finite
 from induce.core.distinct import Distinct, distinct_rows
 from induce.core.errors import InputError
 from induce.core.matrix import SPARSE, Matrix, as_array, rows_of
+from induce.core.sampling import deal
 from induce.core.steps import Steps
 from induce.svm.batch import find_objectives
 from induce.svm.dual import Solutions
 from induce.svm.evidence import SVMEvidence
-from induce.svm.held_out import HeldOut, pair_slopes
+from induce.svm.held_out import FOLDS, HeldOut, pair_slopes
 from induce.svm.machine import Machine
 from induce.svm.options import KINDS, SVMOptions
 from induce.svm.pairs import Pairs
@@ -123,7 +124,8 @@ class Training:
                 raise not_finite()
             slopes = None
             if self.options.probability:
-                trial = HeldOut(pairs, space, self.limits, self.options.seed)
+                folds = deal(pairs.labels, FOLDS, np.random.default_rng(self.options.seed))
+                trial = HeldOut(pairs, space, self.limits, folds)
                 slopes = pair_slopes(
                     pairs, trial.margins(C, partial(steps.report, "calibrating"), executor)
                 )

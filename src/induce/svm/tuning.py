@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Floats
+from induce.core.arrays import Floats, Ints
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
 from induce.core.calibration import held_out_loss
@@ -32,13 +32,19 @@ class Choice(NamedTuple):
 
 
 def tune(
-    training: Training, C: float | None, gamma: float | str | None, steps: Steps, executor: Executor
+    training: Training,
+    C: float | None,
+    gamma: float | str | None,
+    folds: Ints,
+    steps: Steps,
+    executor: Executor,
 ) -> Choice:
-    """Whichever is None is chosen."""
+    """Whichever is None is chosen. `folds` gives each training row one of FOLDS."""
     whole, seed = training.pairs, training.options.seed
     share = min(1, MOST_IN_PAIR / whole.largest, MOST_POINTS / len(whole.point))
     fewest = min(2 * FOLDS, MOST_POINTS // whole.n_classes)
     some = sample(whole.labels, share, fewest, np.random.default_rng(seed))
+    rows = training.distinct.rows[some]
     point = np.arange(len(some), dtype=np.int32)
     pairs = Pairs(point, whole.labels[some], whole.n_classes, whole.weights[some])
     limits = training.limits._replace(max_iter=50 * pairs.largest)  # what is slower is no use
@@ -51,8 +57,8 @@ def tune(
 
     def try_gamma(step: int) -> float:
         frame = Frame.of(first._replace(gamma=first.gamma * GAMMA_STEP**step), training.columns)
-        space = Space.of(frame, training.X, training.distinct.rows[some], executor)
-        trial = HeldOut(pairs, space.tabulated(executor), limits, seed, warm=True)
+        space = Space.of(frame, training.X, rows, executor)
+        trial = HeldOut(pairs, space.tabulated(executor), limits, folds[rows], warm=True)
         tried = []
 
         def try_cost(step: int) -> float:

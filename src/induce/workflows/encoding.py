@@ -12,6 +12,7 @@ from induce.core.features import DatePart, Feature
 from induce.core.frames import UNSEEN
 from induce.formats.columns import Column, ColumnReader, Typed
 from induce.formats.table import Table, examples
+from induce.workflows.words import Entries, count_words, entries_of
 
 if TYPE_CHECKING:
     from induce.core.matrix import Matrix
@@ -44,24 +45,30 @@ def numbers_for(feature: Feature, values: pl.Series) -> Floats:
 
 
 def assemble(
-    table: Table, width: int, dense: Iterable[tuple[int, Floats]], sparse: dict[int, str]
+    table: Table,
+    width: int,
+    dense: Iterable[tuple[int, Floats]],
+    sparse: dict[int, str],
+    words: Sequence[Entries],
 ) -> "Matrix":
-    """Columns given as values, and columns named in the table's sparse part, by position."""
+    """By position: columns given as values, those named in the table's sparse part, and words."""
     from induce.core.matrix import as_matrix
 
-    if table.sparse is None:
+    if table.sparse is None and not words:
         X = np.zeros((table.n_rows, width), order="F")
         for j, values in dense:
             X[:, j] = values
         return as_matrix(X)
     from scipy.sparse import csr_array
 
-    position = np.full(len(table.sparse_names), -1)
-    position[[table.sparse_index[name] for name in sparse.values()]] = list(sparse)
-    stored = table.sparse.tocoo()
-    wanted = position[stored.col] >= 0
-    data = np.where(np.isinf(stored.data), np.nan, stored.data)
-    parts: list[Any] = [(data[wanted], stored.row[wanted], position[stored.col[wanted]])]
+    parts: list[Any] = list(words)
+    if table.sparse is not None:
+        position = np.full(len(table.sparse_names), -1)
+        position[[table.sparse_index[name] for name in sparse.values()]] = list(sparse)
+        stored = table.sparse.tocoo()
+        wanted = position[stored.col] >= 0
+        data = np.where(np.isinf(stored.data), np.nan, stored.data)
+        parts.append((data[wanted], stored.row[wanted], position[stored.col[wanted]]))
     for j, values in dense:
         rows = np.flatnonzero(values)
         parts.append((values[rows], rows, np.full(len(rows), j)))
@@ -86,19 +93,26 @@ def encode_new(
         )
     reader, dense, sparse = ColumnReader(table), [], {}
     read: dict[str, pl.Series] = {}
+    texts: dict[str, list[int]] = {}
     for j in used:
         column, name = by_name[features[j].column], found[features[j].column]
         if name is None:
             continue
         if column.kind == "number" and name in table.sparse_index:
             sparse[j] = name
+        elif column.kind == "text":
+            texts.setdefault(name, []).append(j)
         elif column.kind == "category":
             dense.append((j, codes := reader.codes_as(name, column)))
             _note_new_categories(table, name, codes)
         else:
             read[name] = read[name] if name in read else reader.read_as(name, column)
             dense.append((j, numbers_for(features[j], read[name])))
-    return assemble(table, len(features), dense, sparse)
+    words = [
+        entries_of(count_words(table.cells(name)), [features[j].word or "" for j in some], some)
+        for name, some in texts.items()
+    ]
+    return assemble(table, len(features), dense, sparse, words)
 
 
 def _note_new_categories(table: Table, name: str, codes: Floats) -> None:
@@ -106,5 +120,5 @@ def _note_new_categories(table: Table, name: str, codes: Floats) -> None:
         values = examples(table.cells(name).gather(rows))
         warn(
             f"{table.place(name, int(rows[0]))}: training never met {values} "
-            f"({plural(len(rows), 'row')}). At a test of this column, such a row goes no further."
+            f"({plural(len(rows), 'row')}). Such a value is none of the known categories."
         )

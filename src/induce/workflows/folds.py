@@ -11,6 +11,7 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
 from induce.core.distinct import Distinct
+from induce.core.sampling import deal
 
 
 class Fold(NamedTuple):
@@ -44,21 +45,14 @@ def make_folds(
     groups = None if groups is None else groups[rows]
     if times is not None:
         return Folds(rows, _by_time(times[rows], n + 1), groups, True)
-    fold_of = _stratified(y[rows], n, random) if groups is None else _by_group(groups, n, random)
+    fold_of = deal(y[rows], n, random) if groups is None else _by_group(groups, n, random)
     return Folds(rows, fold_of, groups, False)
 
 
 def folds_of_copies(rows: Ints, y: Ints, copies: Distinct, n: int, seed: int) -> Folds:
     """As for rows with no group and no time, but copies go together."""
-    fold_of = _stratified(y[copies.rows], n, np.random.default_rng(seed))
+    fold_of = deal(y[copies.rows], n, np.random.default_rng(seed))
     return Folds(rows, fold_of[copies.group], copies.group.astype(np.int64), False)
-
-
-def _stratified(y: Ints, n: int, random: np.random.Generator) -> Ints:
-    shuffled = random.permutation(len(y))
-    fold_of = np.empty(len(y), np.int32)
-    fold_of[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % n
-    return fold_of
 
 
 def _by_group(groups: Longs, n: int, random: np.random.Generator) -> Ints:

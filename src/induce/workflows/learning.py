@@ -46,8 +46,9 @@ def learn(
     Parameters
     ----------
     target : may be left out for ARFF, C4.5 and LIBSVM files, which declare it.
-    learner : "c45" for a tree, "c45-rules" for a rule set. "auto" is the tree.
-    settings : the learner's own, such as {"max_depth": 3}.
+    learner : "c45" for a tree, "c45-rules" for a rule set, "svm", "linear-svm" or "perceptron".
+        "auto" is the tree.
+    settings : the learner's own, such as {"max_depth": 3}. C and gamma are tuned unless set.
     test : a table to score the model on, in place of cross-validation.
     test_sheet : its sheet; with no `test`, another sheet of the training workbook.
     ignore : columns to leave out.
@@ -64,11 +65,12 @@ def learn(
     steps, executor = Steps(callback, time_limit), Threads(n_jobs)
     if not isinstance(settings, Mapping | None):
         raise InputError(f"settings must map names to values, not be {shown(settings)}.")
-    name, options = choose_learner(str(learner), settings or {})
     if folds is not None and not (isinstance(folds, Integral) and (folds == 0 or folds >= 2)):
         raise InputError(f"folds must be 2 or more, or 0 for none, not {folds!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
+    request = choose_learner(str(learner), settings or {}, seed)
+    method = LEARNERS[request.name]
     if save is not None:
         check_output(save, *files_of(table), *files_of(test))
         storage.check_replaceable(save)
@@ -80,18 +82,18 @@ def learn(
         )
         tested = held_out(tested, opened, group)
     ignore = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
-    data = prepare(opened, Roles(target, ignore, types, group, time, weight))
+    data = prepare(opened, Roles(target, ignore, types, group, time, weight), method.reads_text)
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
         warn(
             f"A row counts as many times as its {shown(data.weight)}, on average {mean:.3g}. "
             "If the weights only say which rows matter more, divide them by that."
         )
-    fit = LEARNERS[name].prepare(examples, options, executor)
+    fit = method.prepare(data, request, executor)
     hypothesis, evidence = fit(None, steps, executor)
     model = Model(
-        learner=name,
-        settings={setting: getattr(options, setting) for setting in LEARNERS[name].settings},
+        learner=request.name,
+        settings=request.settings | getattr(hypothesis, "chosen", {}),
         hypothesis=hypothesis,
         evidence=evidence,
         scores=None,

@@ -70,6 +70,11 @@ class Model:
         return self.scores.accuracy if self.scores else None
 
     @property
+    def holds(self) -> str:
+        """What a saved copy gives away of the training data, if anything."""
+        return getattr(self.hypothesis, "holds", "")
+
+    @property
     def importances(self) -> dict[str, float]:
         """The columns that the model rests on, and their shares, largest first."""
         shares: dict[str, float] = {}
@@ -184,7 +189,7 @@ class Model:
     def to_json(self) -> dict[str, Any]:
         return {
             "learner": self.learner,
-            "settings": self.settings,
+            "settings": _finite(self.settings),
             "rows": self.rows,
             "rows_without_target": self.unlabelled,
             "target": self.target,
@@ -194,7 +199,9 @@ class Model:
             "accuracy": self.accuracy,
             "scores": self.scores.to_json() if self.scores else None,
             "importances": self.importances,
-            "evidence": {k: v for k, v in vars(self.evidence).items() if not isinstance(v, tuple)},
+            "evidence": _finite(
+                {k: v for k, v in vars(self.evidence).items() if not isinstance(v, tuple)}
+            ),
         }
 
     def to_state(self) -> State:
@@ -229,14 +236,18 @@ class Model:
         require(all(isinstance(n, str) for n in (*self.order, self.weight or "")), "a bad name")
         inputs = {column.name: column for column in self.inputs}
         for feature in self.features:
-            kind = (
-                "date" if feature.part else "number" if feature.categories is None else "category"
-            )
+            kind = "number" if feature.categories is None else "category"
+            kind = "date" if feature.part else kind if feature.word is None else "text"
             column = inputs[feature.column]
             same = column.kind == kind and column.categories == (feature.categories or ())
             require(same, "a feature does not fit its column")
         str(self), self.to_json()  # whatever else is malformed fails here, not in use
         return self
+
+
+def _finite(values: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no infinity."""
+    return {name: None if value == np.inf else value for name, value in values.items()}
 
 
 def _column_from(state: State) -> Column:

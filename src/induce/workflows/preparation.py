@@ -16,6 +16,7 @@ from induce.formats.columns import Column, ColumnReader, Kind, checked_kinds, fi
 from induce.formats.table import Table
 from induce.workflows.encoding import assemble, features_of, numbers_for
 from induce.workflows.target import MISSING, Target, read_target
+from induce.workflows.words import Entries, count_words, entries_of, vocabulary
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Prepared:
     time: tuple[str, Floats] | None
 
 
-def prepare(table: Table, roles: Roles) -> Prepared:
+def prepare(table: Table, roles: Roles, with_text: bool) -> Prepared:
     kinds = checked_kinds(table, roles.types)
     if (name := table.target if roles.target is None else roles.target) is None:
         raise table.error(f"name the column to predict with --target: {listing(table.names, 20)}.")
@@ -67,7 +68,7 @@ def prepare(table: Table, roles: Roles) -> Prepared:
     weights = read_weights(reader, special.get("weight"))
     if len(np.unique(y[weights > 0])) < 2:
         raise table.error("only one class has weight; at least two are needed.", special["weight"])
-    columns, features, X = _inputs(reader, name, kinds, left_out)
+    columns, features, X = _inputs(reader, name, kinds, left_out, with_text)
     group, time = special.get("group"), special.get("time")
     return Prepared(
         target,
@@ -89,7 +90,11 @@ def prepare(table: Table, roles: Roles) -> Prepared:
 
 
 def _inputs(
-    reader: ColumnReader, target: str, kinds: dict[str, Kind], left_out: dict[str, str]
+    reader: ColumnReader,
+    target: str,
+    kinds: dict[str, Kind],
+    left_out: dict[str, str],
+    with_text: bool,
 ) -> tuple[tuple[Column, ...], tuple[Feature, ...], Matrix]:
     table = reader.table
     stored = set() if table.sparse is None else set(np.unique(table.sparse.indices).tolist())
@@ -97,6 +102,7 @@ def _inputs(
     features: list[Feature] = []
     dense: list[tuple[int, pl.Series]] = []
     sparse: dict[int, str] = {}
+    words: list[Entries] = []
     for name in table.names:
         if name == target:
             continue
@@ -109,6 +115,14 @@ def _inputs(
                 features.append(Feature(name))
         else:
             typed = reader.decide(name, kinds.get(name))
+            if with_text and typed.column.kind == "text":
+                found = vocabulary(counts := count_words(typed.values))
+                columns.append(Column(name, "text", "" if found else "no word recurs"))
+                words.append(
+                    entries_of(counts, found, range(len(features), len(features) + len(found)))
+                )
+                features += [Feature(name, word=word) for word in found]
+                continue
             columns.append(typed.column if name in kinds else fit_to_learn(typed))
             for feature in features_of(typed) if not columns[-1].why else []:
                 dense.append((len(features), typed.values))
@@ -123,7 +137,7 @@ def _inputs(
     if unused:
         warn(f"{table.name}: left out {reasons}. --type COLUMN=KIND takes one in.")
     values = ((j, numbers_for(features[j], series)) for j, series in dense)
-    return tuple(columns), tuple(features), assemble(table, len(features), values, sparse)
+    return tuple(columns), tuple(features), assemble(table, len(features), values, sparse, words)
 
 
 def read_weights(reader: ColumnReader, name: str | None) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induce import __version__
-from induce.core.errors import InputError
+from induce.core.errors import InputError, warn
 from induce.core.files import PathLike, replacing
 from induce.core.state import Stateful, require
 
@@ -22,6 +22,7 @@ KINDS = {
     "Model": "induce.workflows.model",
     "C45Classifier": "induce.trees.estimators",
     "C45RulesClassifier": "induce.trees.estimators",
+    "SVC": "induce.svm.estimators",
     "LinearSVC": "induce.linear.estimators",
     "Perceptron": "induce.linear.estimators",
 }
@@ -49,6 +50,8 @@ def save(result: Stateful, path: PathLike) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
         for i, array in enumerate(arrays):
             archive.writestr(zipfile.ZipInfo(f"arrays/{i}"), array.tobytes())
+    if held := getattr(getattr(result, "hypothesis_", result), "holds", ""):
+        warn(f"{path} holds {held}. Share it only with those who may see the data.")
 
 
 def check_replaceable(path: PathLike) -> None:

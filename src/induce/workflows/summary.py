@@ -25,11 +25,13 @@ MOST_IN_MATRIX = 12
 
 def model_text(model: "Model") -> str:
     folded, whole = model.explain(max_lines=MOST_LINES), model.explain(max_lines=2 * MOST_LINES)
+    learner, chosen = LEARNERS[model.learner], getattr(model.hypothesis, "chosen", {})
+    tuned = ", ".join(f"{name} = {value:.4g}" for name, value in chosen.items())
+    legend = ["(cases) or (cases/errors) in training"] * (not learner.reads_text)
+    legend += ["`induce show` or explain() unfolds the rest"] * (folded != whole)
     hypothesis = [
-        f"{LEARNERS[model.learner].title}: {model.evidence}",
-        textwrap.indent(folded, "  "),
-        "  (cases) or (cases/errors) in training"
-        + ("; `induce show` or explain() unfolds the rest" if folded != whole else ""),
+        f"{learner.title}{f', tuned to {tuned}' if tuned else ''}: {model.evidence}",
+        textwrap.indent(f"{folded}\n{'; '.join(legend)}".rstrip(), "  "),
     ]
     scores = (
         scores_text(model.scores) if model.scores else "Accuracy on new rows was not estimated."
@@ -48,7 +50,7 @@ def _what_was_read(model: "Model") -> str:
         opening,
         _entry("target", [f"{model.target}: {classes[0]}", *classes[1:]], len(shares)),
     ]
-    for kind in ("number", "category", "date", "left out"):
+    for kind in ("number", "category", "date", "text", "left out"):
         columns = [c for c in model.inputs if ("left out" if c.why else c.kind) == kind]
         if columns:
             lines.append(_entry(kind, list(map(_described, columns[:MOST_NAMES])), len(columns)))

@@ -8,6 +8,7 @@ import numpy as np
 from induce.core.blocks import Executor, Threads
 from induce.core.classifier import Examples
 from induce.core.errors import InduceWarning, plural, shown, warn
+from induce.core.matrix import as_array, as_matrix
 from induce.core.steps import Steps
 from induce.formats.columns import ColumnReader
 from induce.formats.table import Table
@@ -38,7 +39,7 @@ class _FoldTask:
         if steps.stopped:
             return None
         commonest = np.bincount(e.y[train], e.weights[train]).argmax()
-        predicted = hypothesis.predict(e.X, Threads(1))[test]
+        predicted = hypothesis.predict(as_matrix(as_array(e.X)[test]), Threads(1))
         groups = None if self.folds.groups is None else self.folds.groups[self.folds.fold_of == k]
         return Trial(e.y[test], predicted, np.full(len(test), commonest), e.weights[test], groups)
 

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from induce.core.errors import InputError, shown, suggestion
-from induce.core.explain import dot, sql, text
+from induce.core.explain import dot, scoring, sql, text
 from induce.core.explain.data import Explanation, Names, RuleList, Support, Weights, leaf_rules
 
 __all__ = ["Explanation", "Format", "Names", "write"]
@@ -17,12 +17,21 @@ def write(
     if format not in get_args(Format):
         advice = suggestion(str(format), get_args(Format))
         raise InputError(f"There is no format {shown(format)}. {advice}")
-    if isinstance(what, Weights | Support):
-        raise NotImplementedError
+    if isinstance(what, Support):
+        if format != "text":
+            raise InputError(
+                f"A kernel machine can be shown only as text. For {format}, use a tree"
+                + ("." if format == "rules" else " or a linear model.")
+            )
+        return scoring.write_support(what, names, max_lines)
     if format == "sql":
         return sql.write(what, names, table)
     if format == "dot":
         return dot.write(what, names, max_lines)
+    if isinstance(what, Weights):
+        if format == "rules":
+            raise InputError("A linear model has weights, not rules. Show it as text, dot or sql.")
+        return scoring.write_weights(what, names, max_lines)
     if isinstance(what, RuleList):
         return text.write_rules(what, names, max_lines)
     if format == "rules":

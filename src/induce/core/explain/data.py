@@ -107,19 +107,24 @@ class Weights:
     spreads: Floats | None = None  # how much each term varies, to rank them by
     terms: Sequence["Term"] | None = None  # None if they are the features, in order
     duels: bool = False  # (0, 1), (0, 2), ...; above zero for the first of the pair
+    break_ties: bool = True  # between equal votes, by the sum of a class's scores
+
+    def term(self, j: int) -> "Term":
+        return Term(j) if self.terms is None else self.terms[j]
 
 
 class Term(NamedTuple):
     feature: int
     category: int | None = None  # MISSING for the term that is 1 if the value is missing
     fill: float | None = None  # stands in for a missing number
+    met_missing: bool = False  # in training
 
 
 MISSING = -1
 
 
 class SupportVector(NamedTuple):
-    row: int | None  # among the training rows, from 0
+    row: int  # among the training rows, from 0
     label: int
     influence: float  # the sum of its multipliers
     values: list[tuple[int, float]]  # its most distinctive features, and its value of each

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 
 from induce.core.errors import plural, printable
-from induce.core.explain import text
-from induce.core.explain.data import DecisionTree, Names, Outcome, RuleList
+from induce.core.explain import scoring, text
+from induce.core.explain.data import DecisionTree, Names, Outcome, RuleList, Weights
 
 _FILLS = ["#cfe3f5", "#fbe0c3", "#d3ecd0", "#f6d0d0", "#e2d8ee", "#f5f0c0", "#cdeeee", "#e4e4e4"]
 
 
-def write(what: DecisionTree | RuleList, names: Names, most: int | None) -> str:
-    lines = _rules(what, names, most) if isinstance(what, RuleList) else _tree(what, names, most)
+def write(what: DecisionTree | RuleList | Weights, names: Names, most: int | None) -> str:
+    if isinstance(what, DecisionTree):
+        lines = _tree(what, names, most)
+    else:
+        lines = (
+            _rules(what, names, most) if isinstance(what, RuleList) else _weights(what, names, most)
+        )
     style = 'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];'
     return "\n  ".join(["digraph {", style, "edge [fontname=Helvetica];", *lines]) + "\n}"
 
@@ -44,6 +49,19 @@ def _tree(tree: DecisionTree, names: Names, most: int | None) -> Iterator[str]:
                 yield f"rest{i} [label={_quoted(*rest)}, style=dashed];"
                 yield f"{i} -> rest{i} [style=dashed];"
             visible += shown[i]
+
+
+def _weights(what: Weights, names: Names, most: int | None) -> Iterator[str]:
+    yield f"rankdir=LR; label={_quoted(scoring.rule_of(what, names))}; fontname=Helvetica;"
+    nodes: dict[str, int] = {}
+    for k, score in enumerate(scoring.scores_of(what, names, most)):
+        rest = [f"and {plural(score.n_hidden, 'smaller term')}"] * (score.n_hidden > 0)
+        label = _quoted(score.title, scoring.figure(score.intercept), *rest)
+        yield f'score{k} [label={label}, fillcolor="{_FILLS[k % len(_FILLS)]}"];'
+        for weight, term in score.terms:
+            if term not in nodes:
+                yield f"{nodes.setdefault(term, len(nodes))} [label={_quoted(term)}];"
+            yield f"{nodes[term]} -> score{k} [label={_quoted(scoring.figure(weight))}];"
 
 
 def _rules(rules: RuleList, names: Names, most: int | None) -> Iterator[str]:

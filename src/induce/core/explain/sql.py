@@ -9,13 +9,24 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import combinations
 
-from induce.core.errors import printable
+from induce.core.errors import InputError, printable, shown
 from induce.core.explain import text
-from induce.core.explain.data import Condition, DecisionTree, Names, NumberFormat, RuleList
+from induce.core.explain.data import (
+    MISSING,
+    Condition,
+    DecisionTree,
+    Names,
+    NumberFormat,
+    RuleList,
+    Term,
+    Weights,
+)
 from induce.core.features import Category, Feature
 from induce.core.frames import value_of
 
+MOST_COLUMNS = 2000
 MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take the walk
 
 _DATE_PARTS = {
@@ -46,13 +57,32 @@ _WALK = """\
     GROUP BY class ORDER BY ROUND(SUM(weight * chance), 12) DESC, class LIMIT 1)"""
 
 
-def write(what: DecisionTree | RuleList, names: Names, table: str) -> str:
-    if isinstance(what, RuleList):
-        conditions = [condition for rule in what.rules for condition in rule.conditions]
+_HIGHEST = """\
+(WITH score(class, value) AS (VALUES
+{scores})
+    SELECT CASE WHEN value NOTNULL THEN CASE class {labels} END END
+    FROM score ORDER BY value DESC NULLS FIRST, class LIMIT 1)"""
+
+_DUELS = """\
+(WITH duel(one, other, value) AS (VALUES
+{scores}),
+      side(class, won, value) AS (
+        SELECT one, value >= 0, value FROM duel UNION ALL SELECT other, value < 0, -value FROM duel)
+    SELECT CASE WHEN COUNT(value) = COUNT(*) THEN CASE class {labels} END END
+    FROM side GROUP BY class ORDER BY SUM(won) DESC, {ties}class LIMIT 1)"""
+
+
+def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> str:
+    if isinstance(what, Weights):
+        terms = map(what.term, what.weights.any(axis=0).nonzero()[0].tolist())
+        writer = _Writer(names, {term.feature for term in terms})
+        body = writer.weights(what)
+    elif isinstance(what, RuleList):
+        writer = _Writer(names, {test.feature for rule in what.rules for test in rule.conditions})
+        body = writer.rules(what)
     else:
-        conditions = [node.condition for node in what.nodes if node.condition]
-    writer = _Writer(names, sorted({condition.feature for condition in conditions}))
-    body = writer.rules(what) if isinstance(what, RuleList) else writer.tree(what)
+        writer = _Writer(names, {node.condition.feature for node in what.nodes if node.condition})
+        body = writer.tree(what)
     lines = ["SELECT t.*, (", f"  SELECT {body}"]
     if writer.alias:
         reads = [
@@ -77,7 +107,7 @@ def _literal(value: Category) -> str:
 
 def _real(value: float) -> str:
     """SQLite can misround digits that fall almost halfway between two doubles."""
-    digits = text.number(value)
+    digits = text.number(value := float(value))
     doubtful = abs(Fraction(digits) - Fraction(value)) > Fraction(math.ulp(value)) * 49 / 100
     return f"{value:.19g}" if doubtful else digits
 
@@ -157,8 +187,17 @@ def _values(rows: Iterable[tuple[int, int, float]]) -> str:
 
 
 class _Writer:
-    def __init__(self, names: Names, used: list[int]) -> None:
-        self.names = names
+    def __init__(self, names: Names, features: set[int]) -> None:
+        self.names, used = names, sorted(features)
+        if words := [names.features[j] for j in used if names.features[j].word is not None]:
+            raise InputError(
+                f"The model reads the words of {shown(words[0].column)}, which SQLite cannot "
+                "split. For SQL, fit it again with that column ignored."
+            )
+        if len(used) > MOST_COLUMNS:
+            raise InputError(
+                f"The model has {len(used):,} columns; SQLite allows {MOST_COLUMNS:,}."
+            )
         written = [printable(names.features[j].name) for j in used]
         if len({name.casefold() for name in written}) < len(used):  # SQL's names ignore case
             written = [f"{name} {j}" for name, j in zip(written, used, strict=True)]
@@ -178,6 +217,40 @@ class _Writer:
 
     def test(self, condition: Condition) -> str:
         return f"x.{self.alias[condition.feature]} {condition.operator} {self.operand(condition)}"
+
+    def labels(self) -> str:
+        return " ".join(f"WHEN {k} THEN {self.label(k)}" for k in range(len(self.names.classes)))
+
+    def term(self, term: Term) -> str:
+        value = f"x.{self.alias[term.feature]}"
+        if term.category == MISSING:
+            return f"({value} ISNULL)"
+        if term.category is not None:
+            return f"({value} IS {self.operand(Condition(term.feature, '=', term.category))})"
+        if self.names.features[term.feature].part == "date":
+            value = f"strftime('%s', {value})"
+        return value if term.fill is None else f"COALESCE({value}, {_real(term.fill)})"
+
+    def score(self, what: Weights, k: int, indent: str) -> str:
+        parts = [_real(what.intercepts[k])]
+        for j in what.weights[k].nonzero()[0].tolist():
+            parts.append(f"{_real(what.weights[k, j])} * {self.term(what.term(j))}")
+        plus = f"\n{indent}+ "
+        while len(parts) > 100:  # SQLite limits the depth of an expression
+            parts = [f"({plus.join(parts[at : at + 100])})" for at in range(0, len(parts), 100)]
+        return plus.join(parts)
+
+    def weights(self, what: Weights) -> str:
+        if len(what.weights) == 1:
+            verdicts = f"WHEN 1 THEN {self.label(1)} WHEN 0 THEN {self.label(0)}"
+            return f"CASE {self.score(what, 0, ' ' * 4)} > 0\n  {verdicts} END"
+        sides = combinations(range(len(self.names.classes)), 2 if what.duels else 1)
+        scores = [
+            f"        ({', '.join(map(str, side))}, {self.score(what, k, ' ' * 10)})"
+            for k, side in enumerate(sides)
+        ]
+        query, ties = _DUELS if what.duels else _HIGHEST, "SUM(value) DESC, " * what.break_ties
+        return query.format(scores=",\n".join(scores), labels=self.labels(), ties=ties)
 
     def rules(self, rules: RuleList) -> str:
         default = self.label(rules.default.label) if rules.default else "NULL"
@@ -233,7 +306,5 @@ class _Writer:
                 if count
             ),
             tests="\n".join(f"          WHEN {child} THEN {test}" for _, child, _, test in edges),
-            labels=" ".join(
-                f"WHEN {k} THEN {self.label(k)}" for k in range(len(self.names.classes))
-            ),
+            labels=self.labels(),
         )

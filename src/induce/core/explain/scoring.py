@@ -1,0 +1,111 @@
+"""Weights and support vectors as text."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from induce.core.errors import plural, printable
+from induce.core.explain import text
+from induce.core.explain.data import MISSING, Condition, Names, Support, Term, Weights
+
+_DAY = 86_400
+
+
+class Score(NamedTuple):
+    """One score, in words."""
+
+    title: str
+    intercept: float
+    terms: list[tuple[float, str]]  # the weightiest first
+    n_hidden: int
+
+
+def figure(value: float) -> str:
+    return f"{value + 0.0:+.4g}"
+
+
+def rule_of(what: Weights, names: Names) -> str:
+    first, second, *_ = map(printable, names.classes)
+    target = f"{printable(names.target)} = " if names.target else ""
+    if len(what.weights) == 1:
+        return f"{target}{second} if the score is above 0, else {first}"
+    winner = "that wins the most pairs" if what.duels else "with the highest score"
+    return f"{target}the class {winner}"
+
+
+def scores_of(what: Weights, names: Names, max_lines: int | None) -> list[Score]:
+    """As many as fit in about `max_lines`."""
+    classes = list(map(printable, names.classes))
+    titles = ["score"] if len(what.weights) == 1 else [f"score of {name}" for name in classes]
+    if what.duels:
+        titles = [f"{a} (above 0) against {b}" for a, b in itertools.combinations(classes, 2)]
+    most = None if max_lines is None else max(3, max_lines // len(titles) - 3)
+    shown = len(titles) if max_lines is None else max(1, max_lines // 6)
+    spreads, scores = 1 if what.spreads is None else what.spreads, []
+    for title, weights, intercept in zip(
+        titles[:shown], what.weights, what.intercepts, strict=False
+    ):
+        used = np.flatnonzero(weights)
+        order = used[np.argsort(-abs(weights * spreads)[used], kind="stable")][:most].tolist()
+        terms = [_described(float(weights[j]), what.term(j), names) for j in order]
+        scores.append(Score(title, float(intercept), terms, len(used) - len(order)))
+    return scores
+
+
+def _described(weight: float, term: Term, names: Names) -> tuple[float, str]:
+    feature = names.features[term.feature]
+    name = printable(feature.name)
+    if term.category == MISSING:
+        return weight, f"if {name} is missing"
+    if term.category is not None:
+        return weight, f"if {text.phrase(Condition(term.feature, '=', term.category), names)}"
+    if feature.word is not None:
+        return weight, f"* {name}"
+    if feature.part == "date":
+        weight, name = weight * _DAY, f"{name}, in days since 1970"
+    if term.fill is not None and term.met_missing:
+        name += f" ({_rounded(term.feature, term.fill, names)} if missing)"
+    return weight, f"* {name}"
+
+
+def _rounded(feature: int, value: float, names: Names) -> str:
+    rough = value if names.features[feature].part == "date" else float(f"{value:.6g}")
+    return text.value_of(names.features[feature], round(rough) if abs(rough) > 1e5 else rough)
+
+
+def write_weights(what: Weights, names: Names, max_lines: int | None) -> str:
+    lines, scores = [rule_of(what, names)], scores_of(what, names, max_lines)
+    for score in scores:
+        rows = [(figure(weight), term) for weight, term in [(score.intercept, ""), *score.terms]]
+        width = max(len(weight) for weight, _ in rows)
+        lines += [f"{score.title}:", *(f"  {w:<{width}} {term}".rstrip() for w, term in rows)]
+        lines += [f"  [{plural(score.n_hidden, 'smaller term')}]"] * (score.n_hidden > 0)
+    if hidden := len(what.weights) - len(scores):
+        lines.append(f"[{plural(hidden, 'more score')}]")
+    return "\n".join(lines)
+
+
+def write_support(what: Support, names: Names, max_lines: int | None) -> str:
+    lines = [f"kernel {what.kernel}; margin {what.margin:.3g}"]
+    shown = what.vectors[: None if max_lines is None else max(1, max_lines // 4)]
+    if shown:
+        lines.append("the most influential support vectors, each with what sets it apart:")
+    for vector in shown:
+        marks = ", ".join(_mark(feature, value, names) for feature, value in vector.values)
+        about = f"{printable(names.classes[vector.label])}, weight {vector.influence:.3g}"
+        lines.append(
+            f"  training row {vector.row + 1:,} ({about})" + (f": {marks}" if marks else "")
+        )
+    if hidden := what.n_vectors - len(shown):
+        lines.append(f"  [{plural(hidden, 'more support vector')}]")
+    return "\n".join(lines)
+
+
+def _mark(index: int, value: float, names: Names) -> str:
+    feature = names.features[index]
+    if feature.word is not None:
+        return printable(f"{feature.column} has {feature.word!r}")
+    written = "missing" if math.isnan(value) else _rounded(index, value, names)
+    return f"{printable(feature.name)} = {written}"

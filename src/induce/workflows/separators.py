@@ -1,0 +1,199 @@
+"""Fitting a kernel machine or hyperplanes to some rows of a table: code, tune, fit, calibrate.
+
+All four see those rows alone, so cross-validation judges the tuning too.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from induce.core.arrays import Floats, Ints
+from induce.core.blocks import Executor
+from induce.core.calibration import fit_slopes, held_out_loss, platt_doubt
+from induce.core.classifier import class_multipliers
+from induce.core.errors import warn
+from induce.core.matrix import as_array, as_matrix
+from induce.core.sampling import sample
+from induce.core.search import ascend
+from induce.core.steps import Steps
+from induce.workflows.coded import Coded
+from induce.workflows.coding import Coding
+from induce.workflows.folds import make_folds
+from induce.workflows.learners import Request
+from induce.workflows.preparation import Prepared
+from induce.workflows.reliance import reliance
+
+FOLDS = 5
+MOST_TUNED = 20_000  # rows on which hyperplanes are tuned
+LEAST_C, C_STEP, C_STEPS = 2.0**-8, 4.0, 8
+
+
+class Rows(NamedTuple):
+    vectors: Any
+    y: Ints
+    weights: Floats
+    emphasis: Floats  # by class
+    folds: Ints  # for tuning
+
+    def take(self, rows: Any) -> "Rows":
+        return Rows(
+            self.vectors[rows], self.y[rows], self.weights[rows], self.emphasis, self.folds[rows]
+        )
+
+
+class Found(NamedTuple):
+    separator: Any
+    evidence: Any
+    slope: float | None
+    chosen: dict[str, float]
+
+
+Method = Callable[[Rows, Request, Steps, Steps, Executor], Found]
+
+
+def fit_coded(
+    method: Method,
+    data: Prepared,
+    request: Request,
+    some: Ints | None,
+    steps: Steps,
+    executor: Executor,
+) -> tuple[Coded, Any]:
+    e = data.examples
+    rows = np.flatnonzero(e.weights).astype(np.int32) if some is None else some
+    table, y, weights = as_array(e.X)[rows], e.y[rows], e.weights[rows]
+    coding = Coding.learn(table, weights, data.features)
+    cases = np.bincount(y, weights, e.n_classes)
+    emphasis = class_multipliers(request.class_weight, range(e.n_classes), cases)
+    # Related rows stay together here too, or tuning would reward remembering them.
+    groups, times = (role and role[1] for role in (data.group, data.time))
+    folds = make_folds(rows, e.y, groups, times, FOLDS - (times is not None), request.seed).fold_of
+    coded, tuning = Rows(coding.apply(table), y, weights, emphasis, folds), steps.part(0.5)
+    separator, evidence, slope, chosen = method(coded, request, tuning, steps, executor)
+    shares = np.zeros(len(data.features))
+    if some is None:
+        shares = reliance(
+            separator, coded.vectors, coding.sources, len(shares), request.seed, executor
+        )
+        if hasattr(separator, "support"):
+            separator = replace(separator, support=rows[separator.support])
+        if tuning.stopped:
+            warn(f"Tuning and calibration were cut short by {steps.stopped or tuning.stopped}.")
+    return Coded(e.n_categories, coding, separator, slope, chosen, shares), evidence
+
+
+def kernel_machine(
+    rows: Rows, request: Request, tuning: Steps, steps: Steps, executor: Executor
+) -> Found:
+    from induce.svm.training import Training
+    from induce.svm.tuning import tune
+
+    options = request.options
+    training = Training(
+        as_matrix(rows.vectors), rows.y, rows.weights, rows.emphasis, options, executor
+    )
+    tuned = [name for name in request.tuned if name == "C" or options.kernel != "linear"]
+    given = (None if name in tuned else getattr(options, name) for name in ("C", "gamma"))
+    choice = tune(training, *given, rows.folds, tuning, executor)  # type: ignore[call-arg]
+    machine, evidence = training.fit(choice.C, choice.gamma, steps, executor)
+    chosen = {name: getattr(choice, name) for name in tuned}
+    return Found(replace(machine, slopes=choice.slopes), evidence, None, chosen)
+
+
+def linear_svm(
+    rows: Rows, request: Request, tuning: Steps, steps: Steps, executor: Executor
+) -> Found:
+    from induce.linear.svm import fit_linear_svm
+
+    def fit(rows: Rows, options: Any, steps: Steps, start: Any) -> tuple[Any, Any]:
+        X, costs = as_matrix(rows.vectors), rows.weights * rows.emphasis[rows.y]
+        return fit_linear_svm(X, rows.y, len(rows.emphasis), costs, options, steps, executor, start)
+
+    options, trial = request.options, _Trial(rows, fit, request.seed, tuning, executor)
+    costs = (
+        LEAST_C * C_STEP ** np.arange(C_STEPS) / rows.weights.mean()
+        if request.tuned
+        else [options.C]
+    )
+    rough = replace(options, tol=max(options.tol, 0.01))
+    best = ascend(lambda step: trial.loss(replace(rough, C=costs[step])), len(costs))
+    planes, evidence = fit(rows, replace(options, C=costs[best]), steps, trial.planes[best][0])
+    return Found(
+        planes,
+        evidence,
+        trial.slope(best, planes),
+        dict.fromkeys(request.tuned, float(costs[best])),
+    )
+
+
+def perceptron(
+    rows: Rows, request: Request, tuning: Steps, steps: Steps, executor: Executor
+) -> Found:
+    from induce.linear.perceptron import fit_perceptron
+
+    def fit(rows: Rows, options: Any, steps: Steps, _: Any) -> tuple[Any, Any]:
+        X, weights = as_matrix(rows.vectors), rows.weights * rows.emphasis[rows.y]
+        return fit_perceptron(X, rows.y, len(rows.emphasis), weights, options, steps, executor)
+
+    trial = _Trial(rows, fit, request.seed, tuning, executor)
+    trial.loss(request.options)
+    planes, evidence = fit(rows, request.options, steps, None)
+    return Found(planes, evidence, trial.slope(0, planes), {})
+
+
+class _Trial:
+    """Cross-validates hyperplanes on a sample. Each setting begins from the one before."""
+
+    def __init__(
+        self,
+        rows: Rows,
+        fit: Callable[..., tuple[Any, Any]],
+        seed: int,
+        steps: Steps,
+        executor: Executor,
+    ) -> None:
+        self.rows = rows.take(
+            sample(rows.y, MOST_TUNED / len(rows.y), 2 * FOLDS, np.random.default_rng(seed))
+        )
+        self.fit, self.steps, self.executor = fit, steps, executor
+        self.vectors, self.costs = (
+            as_matrix(self.rows.vectors),
+            self.rows.weights * rows.emphasis[self.rows.y],
+        )
+        self.planes: list[list[Any]] = []  # by setting and fold
+        self.gaps: list[Floats] = []  # by setting: how far each rival outscores a row's own class
+
+    def _scores(self, planes: Any) -> tuple[Floats, float]:
+        """Of every class, and their typical size, which differs from fit to fit."""
+        scores = planes.scores(self.vectors, self.executor)
+        scores = np.column_stack([0 * scores, scores]) if scores.shape[1] == 1 else scores
+        return scores, float(np.ptp(scores, axis=1).mean()) or 1.0
+
+    def loss(self, options: Any) -> float:
+        if self.gaps and self.steps.stopped:
+            return np.inf
+        rows, scores = self.rows, np.zeros((len(self.rows.y), len(self.rows.emphasis)))
+
+        def fit(k: int) -> Any:
+            out = rows.folds == k
+            if out.all() or not out.any():
+                return None
+            steps = Steps(lambda _: self.steps.report("tuning", len(self.gaps) / C_STEPS))
+            planes, _ = self.fit(
+                rows.take(~out), options, steps, self.planes[-1][k] if self.planes else None
+            )
+            found, size = self._scores(planes)
+            scores[out] = found[out] / size
+            return planes
+
+        self.planes.append(self.executor.map(fit, range(FOLDS)))
+        own = np.arange(scores.shape[1]) == rows.y[:, None]
+        self.gaps.append(scores[~own].reshape(len(own), -1).T - scores[own])
+        return held_out_loss(self.gaps[-1].max(axis=0, keepdims=True), self.costs)
+
+    def slope(self, setting: int, planes: Any) -> float:
+        y, gaps = self.rows.y, self.gaps[setting]
+        doubt = platt_doubt(np.bincount(y, self.costs)[y], len(gaps) + 1)
+        return float(fit_slopes(gaps, self.costs, doubt, 0 * y, 1)[0]) / self._scores(planes)[1]
