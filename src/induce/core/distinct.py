@@ -6,9 +6,9 @@ import numpy as np
 
 from induce.core.arrays import Flags, Ints, Longs
 from induce.core.blocks import Executor
-from induce.core.kernel import inner, kernel
-from induce.core.matrix import Matrix, entry, row_spans, stored, value
-from induce.core.vector import word_of
+from induce.core.kernel import inner, kernel, signed, unsigned
+from induce.core.matrix import DOUBLES, SPARSE, Matrix, entry, row_spans, stored, value
+from induce.core.vector import Reals, part, word_of
 
 
 class Distinct(NamedTuple):
@@ -18,8 +18,7 @@ class Distinct(NamedTuple):
 
 def distinct_rows(X: Matrix, rows: Ints, labels: Ints, executor: Executor) -> Distinct:
     """Group those of `rows` that have the same values and label."""
-    digests = np.empty(len(rows), np.int64)
-    executor.map(lambda span: _digest(X, rows[span], digests[span]), row_spans(X, len(rows)))
+    digests = digests_of(X, rows, executor)
     order = np.argsort(digests)
     order = order[np.argsort(labels[rows[order]].astype(np.uint16), kind="stable")]
     ordered, new = rows[order], np.ones(len(rows), np.bool_)
@@ -29,19 +28,43 @@ def distinct_rows(X: Matrix, rows: Ints, labels: Ints, executor: Executor) -> Di
     return Distinct(ordered[new], group)
 
 
+def digests_of(X: Matrix, rows: Ints, executor: Executor) -> Longs:
+    digests = np.empty(len(rows), np.int64)
+    executor.map(lambda span: _digest(X, rows[span], digests[span]), row_spans(X, len(rows)))
+    return digests
+
+
 @kernel
 def _digest(X: Matrix, rows: Ints, digests: Longs) -> None:
     """Zeros count for nothing, so every layout gives the same."""
     for r in range(len(rows)):
-        total = np.uint64(0)
-        for k in range(*stored(X, rows[r])):
-            j, x = entry(X, rows[r], k)
-            word = word_of(x + 0.0)
-            word = (word ^ word >> np.uint64(32)) * np.uint64(
-                2 * j * 0x9E3779B1 + 0x5851F42D4C957F2D
-            )
-            total += (word ^ word >> np.uint64(29)) * np.uint64(0x2545F4914F6CDD1D)
-        digests[r] = total >> np.uint64(1)
+        i, total = rows[r], np.uint64(0)
+        if X.layout == SPARSE:
+            for at in range(unsigned(X.indptr[i]), unsigned(X.indptr[i + 1])):
+                total += _mixed(X.indices[at], X.doubles[at])
+        elif X.column_step != 1:
+            for j in range(X.n_columns):
+                total += _mixed(j, value(X, i, j))
+        elif X.layout == DOUBLES:
+            total = _mixed_row(part(X.doubles, i * X.row_step, X.n_columns))
+        else:
+            total = _mixed_row(part(X.singles, i * X.row_step, X.n_columns))
+        digests[r] = total * np.uint64(0x2545F4914F6CDD1D) >> np.uint64(1)
+
+
+@inner
+def _mixed(j: int, x: float) -> np.uint64:
+    word = word_of(x + 0.0)
+    word = (word ^ word >> np.uint64(32)) * np.uint64(2 * signed(j) * 0x9E3779B1 + 0x5851F42D4C957F2D)
+    return word ^ word >> np.uint64(29)
+
+
+@inner
+def _mixed_row(row: Reals) -> np.uint64:
+    total = np.uint64(0)
+    for j in range(len(row)):
+        total += _mixed(j, np.float64(row[j]))
+    return total
 
 
 @kernel

@@ -289,9 +289,8 @@ def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
         dtype = y.dtype
     if len(y) != n_rows:
         raise InputError(f"X and y have inconsistent numbers of samples: {n_rows}, {len(y)}.")
-    if isinstance(y, np.ndarray) and y.dtype.kind in "biuf":
-        values = np.unique(y).tolist()
-        codes = np.searchsorted(values, y)
+    if isinstance(y, np.ndarray) and y.dtype.kind in "biufU":
+        codes, values = _sorted_codes(y)
     else:
         codes, values, _ = frames.factorize(y)
     if codes.min() < 0 or any(label != label for label in values):
@@ -309,6 +308,16 @@ def encode_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Ints]:
     if not isinstance(dtype, np.dtype) or dtype.kind == "O":
         dtype = object if isinstance(classes[0], str) else None
     return np.array(classes, dtype), rank.take(codes)
+
+
+def _sorted_codes(y: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """A sample usually has every class, and checking that is cheaper than a search of all."""
+    values = np.unique(y[:: len(y) // 512 + 1])
+    codes = np.searchsorted(values[:-1], y)
+    if (unseen := values.take(codes) != y).any():
+        values = np.union1d(values, y[unseen])
+        codes = np.searchsorted(values[:-1], y)
+    return codes, values.tolist()
 
 
 def _whole(label: complex) -> bool:

@@ -40,6 +40,22 @@ def like(array: Reals, value: Any) -> Any:
     return array.dtype.type(value)
 
 
+def _build_part(_: Any, array: Any, start: Any, length: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.data, view.nitems = builder.gep(view.data, [arguments[1]]), arguments[2]
+        view.shape = builder.insert_value(view.shape, arguments[2], 0)
+        return view._getvalue()
+
+    return array(array, types.int64, types.int64), generate
+
+
+@compiled_as(_build_part)
+def part(array: Reals, start: int, length: int) -> Reals:
+    """A slice of a contiguous vector. Numba's own clips both ends, which a short row feels."""
+    return array[start : start + length]
+
+
 def _build_word_of(_: Any, x: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], ir.IntType(64))

@@ -131,7 +131,8 @@ def _visit(X: Matrix, constant: float, dual: _Dual, rows: Ints) -> float:
                 wanted[k] = beta[k] + (dual.gains[k] - most) / curvature
         level = _simplex_level(wanted, live)
         for k in range(len(beta)):
-            if live[k] and (share := max(wanted[k] - level, 0.0)) != beta[k]:
+            share = max(wanted[k] - level, 0.0)
+            if live[k] and share != beta[k]:
                 move(dual.W[k], dual.costs[i] * (beta[k] - share), X, constant, i)
                 beta[k] = share
     return total

@@ -5,11 +5,11 @@ A pass is cut into blocks by the size of the data alone, and its sums are added 
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints, Longs
+from induce.core.arrays import Floats, Longs
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
 from induce.core.kernel import kernel
@@ -21,36 +21,26 @@ Result = TypeVar("Result")
 BLOCK = 1 << 20  # entries: enough to be worth waking a thread for
 
 
-class Moments(NamedTuple):
-    """Of each column, over weighted rows."""
-
-    cases: float
-    sums: Floats
-    squares: Floats
-
-    def joined(self, other: "Moments") -> "Moments":
-        return Moments(*(ours + theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore[arg-type]
-
-    def spreads(self) -> Floats:
-        variances = self.squares / self.cases - (self.sums / self.cases) ** 2
-        return np.sqrt(np.maximum(variances, 0))
-
-
 class Design:
-    """Raises `not_finite` unless every row has a finite length."""
+    """Raises `not_finite` unless every row has a finite length.
 
-    def __init__(self, X: Matrix, constant: float, weights: Floats, executor: Executor) -> None:
+    Given the rows' `weights`, it measures each column's standard deviation on the way.
+    """
+
+    def __init__(
+        self, X: Matrix, constant: float, executor: Executor, weights: Floats | None = None
+    ) -> None:
         self.X, self.constant, self.executor = by_rows(X), constant, executor
         self.n, self.width = X.n_rows, X.n_columns + 1
         self.entries = n_entries(X) + self.n
         # Each block may have a vector to fill, which should be small beside its rows.
-        self.block_rows = max(BLOCK, 32 * self.width) // row_work(X)
-        self.blocks = spans(self.n, self.block_rows)
+        self.block_rows = max(BLOCK, 16 * self.width) // row_work(X)
         self.norms = np.empty(self.n)  # squared
-        sums, squares = self.powers(np.array(weights, np.float64))
-        if not np.isfinite(self.norms.max() + squares.max()):
+        with np.errstate(all="ignore"):
+            powers = self.powers(None if weights is None else weights / weights.sum())
+            self.spreads = None if weights is None else _spreads(*powers[:, :-1])
+        if not self.norms.max() < np.inf:
             raise not_finite()
-        self.moments = Moments(float(weights.sum()), sums[:-1], squares[:-1])
 
     @cached_property
     def columns(self) -> Matrix:
@@ -61,18 +51,25 @@ class Design:
             return [task(slice(0, length))]
         return self.executor.map(task, spans(length, self.block_rows))
 
+    def each_class(self, task: Callable[[int], Result], count: int, passes: int) -> list[Result]:
+        """On threads, unless the passes are so short that they would wait for the interpreter."""
+        if self.n * row_work(self.X) * passes < BLOCK // 4:
+            return [task(k) for k in range(count)]
+        return self.executor.map(task, range(count))
+
     def _total(self, task: Callable[[slice], Floats], length: int) -> Floats:
         total, *others = self.each_block(task, length)
         for other in others:
             total += other
         return total
 
-    def powers(self, weights: Floats) -> Floats:
+    def powers(self, weights: Floats | None) -> Floats:
         """(2, width): the weighted sum of the rows, and of their squares. Sets `norms`."""
 
         def task(block: slice) -> Floats:
-            powers = np.zeros((2, self.width))
-            _survey(self.X, self.constant, block.start, weights[block], self.norms[block], powers)
+            powers = np.zeros((2, 0 if weights is None else self.width))
+            own = np.zeros(block.stop - block.start) if weights is None else weights[block]
+            _survey(self.X, self.constant, block.start, own, self.norms[block], powers)
             return powers
 
         return self._total(task, self.n)
@@ -107,9 +104,10 @@ class Design:
         return self._total(task, len(rows))
 
 
-def signs_of(y: Ints, positive: int) -> Floats:
-    """+1 for the rows of one class, and -1 for the rest."""
-    return 2.0 * (y == positive) - 1.0  # type: ignore[no-any-return]
+def _spreads(means: Floats, mean_squares: Floats) -> Floats:
+    variances = np.square(means)
+    np.subtract(mean_squares, variances, out=variances)
+    return np.sqrt(np.maximum(variances, 0, out=variances), out=variances)
 
 
 @kernel
@@ -120,7 +118,8 @@ def _survey(
     for k in range(len(weights)):
         norms[k] = add_moments(sums, squares, weights[k], X, first + k) + constant * constant
         cases += weights[k]
-    sums[-1], squares[-1] = cases * constant, cases * constant * constant
+    if cases:
+        sums[-1], squares[-1] = cases * constant, cases * constant * constant
 
 
 @kernel

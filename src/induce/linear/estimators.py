@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from induce.core.arrays import Flags, Floats, Ints
+from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Threads
 from induce.core.classifier import checked_weights, class_multipliers, require_two_classes
 from induce.core.errors import InputError, listing, shown
@@ -19,11 +19,12 @@ from induce.core.estimator import VectorClassifier, as_vectors, encode_labels
 from induce.core.settings import FLAG, check
 from induce.core.state import State, require
 from induce.core.steps import Callback, Steps
+from induce.linear.classes import Classes
+from induce.linear.design import Design
 from induce.linear.evidence import LinearSVMEvidence, PerceptronEvidence
-from induce.linear.hyperplanes import Hyperplanes, positive_classes
-from induce.linear.memory import Memory
+from induce.linear.hyperplanes import Hyperplanes
 from induce.linear.options import LinearSVMOptions, PerceptronOptions
-from induce.linear.perceptron import Training
+from induce.linear.perceptron import Memory, Training
 from induce.linear.svm import fit_linear_svm
 
 Options = TypeVar("Options", LinearSVMOptions, PerceptronOptions)
@@ -44,9 +45,20 @@ class _Linear(VectorClassifier[Hyperplanes]):
         names = [field.name for field in fields(kind) if field.name != "seed"]
         return kind(**{name: getattr(self, name) for name in names}, seed=seed)
 
-    def _class_weights(self, y: Ints, weights: Floats) -> Floats:
-        cases = np.bincount(y, weights, len(self.classes_)).astype(np.float64)
-        return class_multipliers(self.class_weight, self.classes_.tolist(), cases)
+    def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Ints, Floats, Floats]:
+        """The rows, their labels and weights, and the weight of each class."""
+        X, labels, weights = self._begin_fit(X, y, sample_weight)
+        self._sparse_coef = None
+        plain = sample_weight is None and self.class_weight is None
+        cases = np.ones(len(self.classes_)) if plain else np.bincount(labels, weights)
+        weights, emphasis = self._weighed(labels, weights, cases)
+        require_two_classes(np.arange(len(cases), dtype=np.int32), cases * emphasis)
+        return as_vectors(X), labels, weights, emphasis
+
+    def _weighed(self, y: Ints, weights: Floats, cases: Any) -> tuple[Floats, Floats]:
+        """The weights of the rows and of the classes. A class of weight 0 loses its rows."""
+        emphasis = class_multipliers(self.class_weight, self.classes_.tolist(), cases)
+        return weights if emphasis.all() else weights * (emphasis > 0)[y], emphasis
 
     @property
     def coef_(self) -> Any:
@@ -105,7 +117,7 @@ class LinearSVC(_Linear):
     C : the cost of the loss. Lower values regularise more.
     multi_class : "ovr" for each class against the rest, or "crammer_singer" for all at once.
     fit_intercept, intercept_scaling : whether to append a constant to each row, and which.
-    class_weight : None, "balanced" or a dict. It multiplies the weights of a class's rows.
+    class_weight : None, "balanced" or a dict. It multiplies C for a class's rows.
     verbose : whether to print progress on standard error.
     random_state : for the order in which the dual solvers visit rows.
     max_iter : the most Newton steps, or passes' worth of coordinate descent.
@@ -166,12 +178,10 @@ class LinearSVC(_Linear):
         `callback` is given each `Step`, and stops the fit by returning True.
         """
         options, steps = self._options(LinearSVMOptions), self._steps(callback)
-        X, labels, weights = self._begin_fit(X, y, sample_weight)
-        weights = weights * self._class_weights(labels, weights)[labels]
-        require_two_classes(labels, weights)
-        self._sparse_coef = None
+        X, labels, weights, emphasis = self._examples(X, y, sample_weight)
+        n_classes, executor = len(self.classes_), Threads(self.n_jobs)
         self.hypothesis_, self.evidence_ = fit_linear_svm(
-            as_vectors(X), labels, len(self.classes_), weights, options, steps, Threads(self.n_jobs)
+            X, labels, n_classes, weights, options, steps, executor, emphasis=emphasis
         )
         if not (self.evidence_.converged or steps.stopped):
             advice = "Scale the columns, lower C, or raise max_iter or tol."
@@ -275,14 +285,11 @@ class Perceptron(_Linear):
         if self.warm_start and self.__sklearn_is_fitted__():
             coef_init = self.coef_ if coef_init is None else coef_init
             intercept_init = self.intercept_ if intercept_init is None else intercept_init
-        X, labels, weights = self._begin_fit(X, y, sample_weight)
-        emphasis = self._class_weights(labels, weights)
-        require_two_classes(labels, counted := weights * emphasis[labels])
-        present = np.bincount(labels, counted) > 0
-        start = self._start(coef_init, intercept_init)
-        memory = Memory.at(start, positive_classes(present), options)
-        self.t_ = 1.0
-        self._train(X, labels, present, weights, emphasis, options, memory, steps)
+        X, labels, weights, emphasis = self._examples(X, y, sample_weight)
+        present = emphasis > 0 if sample_weight is None else np.bincount(labels, weights) > 0
+        classes, start = Classes(present, emphasis), self._start(coef_init, intercept_init)
+        design = Design(X, float(options.fit_intercept), Threads(self.n_jobs), weights)
+        self._train(Training(design, labels, classes, weights, options, start), steps, 1.0)
         if not (self.evidence_.converged or self.evidence_.stalled or steps.stopped):
             advice = (
                 "If no hyperplane separates the classes, set tol, and variant='averaged' or "
@@ -310,14 +317,14 @@ class Perceptron(_Linear):
             )
         else:
             X = self._begin_fit(X, y, None)[0]
-            self.classes_, self.t_ = given, 1.0
+            self.classes_ = given
         labels, weights = self._indices(y, X.shape[0]), checked_weights(sample_weight, X.shape[0])
-        present = np.ones(len(self.classes_), np.bool_)
-        start = self.hypothesis_ if fitted else self._start(None, None)
-        memory = Memory.at(start, positive_classes(present), options)
-        memory = self._memory.resumed(memory) if fitted else memory
-        emphasis = self._class_weights(labels, weights)
-        self._train(X, labels, present, weights, emphasis, options, memory, self._steps(None))
+        weights, emphasis = self._weighed(labels, weights, None)
+        every = Classes(np.ones(len(self.classes_), np.bool_), emphasis)
+        design = Design(as_vectors(X), float(options.fit_intercept), Threads(self.n_jobs))
+        past = (self.hypothesis_, self._memory) if fitted else (None, None)
+        training = Training(design, labels, every, weights, options, *past)
+        self._train(training, self._steps(None), self.t_ if fitted else 1.0)
         return self
 
     def _indices(self, y: Any, n_rows: int) -> Ints:
@@ -327,7 +334,9 @@ class Perceptron(_Linear):
             raise InputError(f"y has {shown(strange[0])}, but the classes are {listing(places)}.")
         return np.array([places[label] for label in seen.tolist()], np.int32)[labels]
 
-    def _start(self, coef: Any, intercept: Any) -> Hyperplanes:
+    def _start(self, coef: Any, intercept: Any) -> Hyperplanes | None:
+        if coef is None and intercept is None:
+            return None
         shape = len(self.classes_) if len(self.classes_) > 2 else 1, self.n_features_in_
         return Hyperplanes(
             np.zeros(shape) if coef is None else _shaped(coef, shape, "coef_init"),
@@ -336,22 +345,10 @@ class Perceptron(_Linear):
             else _shaped(intercept, shape[:1], "intercept_init"),
         )
 
-    def _train(
-        self,
-        X: Any,
-        y: Ints,
-        present: Flags,
-        weights: Floats,
-        emphasis: Floats,
-        options: PerceptronOptions,
-        memory: Memory,
-        steps: Steps,
-    ) -> None:
-        executor = Threads(self.n_jobs)
-        training = Training(as_vectors(X), y, present, weights, options, memory, executor, emphasis)
+    def _train(self, training: Training, steps: Steps, t: float) -> None:
         self.hypothesis_, self.evidence_ = training.run(steps)
-        self._memory, self._sparse_coef = memory, None
-        self.t_ += self.n_iter_ * len(y)
+        self._memory, self._sparse_coef = training.memory(), None
+        self.t_ = t + self.evidence_.passes * len(training.y)
 
     @property
     def n_iter_(self) -> int:
@@ -365,5 +362,5 @@ class Perceptron(_Linear):
     def from_state(cls, state: State) -> Self:
         self = super().from_state(state)
         self.t_, self._memory = float(state["t"]), Memory.from_state(state["memory"])
-        require(self._memory.W.shape[1] == self.n_features_in_ + 1, "the memory does not fit")
+        require(self._memory.last.shape[1] == self.n_features_in_ + 1, "the memory does not fit")
         return self

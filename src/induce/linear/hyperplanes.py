@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints
+from induce.core.arrays import Floats, Ints
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
 from induce.core.explain.data import Weights
 from induce.core.kernel import kernel
-from induce.core.matrix import SPARSE, Matrix
+from induce.core.matrix import SPARSE, Matrix, as_array, frozen
 from induce.core.state import State, array_of, require
-from induce.linear.rows import dense, lies_by_columns, row_dot, row_work
+from induce.linear.rows import lies_by_columns, row_dot, row_work
 
 _BLOCK = 1 << 21  # multiplications: enough to be worth waking a thread for
 _CACHED = 1 << 16  # entries that BLAS is given at once, so that a float64 copy stays in the cache
@@ -29,8 +29,9 @@ class Hyperplanes:
     def __post_init__(self) -> None:
         for name in "coef", "intercept":
             object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), np.float64))
-        require(self.coef.ndim == 2 and len(self.coef) not in (0, 2), "coef has the wrong shape")
-        require(self.intercept.shape == (len(self.coef),), "intercept has the wrong shape")
+        planes = self.coef.shape[:1]
+        if self.coef.ndim != 2 or planes in ((0,), (2,)) or self.intercept.shape != planes:
+            raise ValueError("coef or intercept has the wrong shape")
 
     @property
     def n_categories(self) -> Ints:
@@ -55,10 +56,12 @@ class Hyperplanes:
         return scores
 
     def _by_kernel(self, X: Matrix, block: slice, out: Floats) -> bool:
-        return _score_rows(X, block.start, _read_only(self.coef), _read_only(self.intercept), out)
+        # Weights from a memory map would otherwise be a second type to compile for.
+        coef, intercept = frozen(self.coef, np.float64), frozen(self.intercept, np.float64)
+        return _score_rows(X, block.start, coef, intercept, out)
 
     def _by_blas(self, X: Matrix, block: slice, out: Floats) -> bool:
-        rows = dense(X)[block]
+        rows = as_array(X)[block]
         at_once = len(rows) if rows.dtype == np.float64 else max(_CACHED // X.n_columns, 64)
         with np.errstate(all="ignore"):
             for part in spans(len(rows), at_once):
@@ -87,40 +90,6 @@ class Hyperplanes:
         spreads = array_of(state, "spreads", np.float64, coef.shape[1])
         require((spreads >= 0) & (spreads < np.inf), "a spread is negative or not finite")
         return cls(coef, intercept, spreads)
-
-    def appended(self, constant: float, positives: list[int]) -> Floats:
-        """These classes' weights, for rows with `constant` appended. `assemble` undoes it."""
-        last = self.intercept / constant if constant else np.zeros(len(self.coef))
-        weights = np.column_stack([self.coef, last])
-        return weights[[0] * len(positives) if len(weights) == 1 else positives]
-
-
-def positive_classes(present: Flags) -> list[int]:
-    """The classes to learn a hyperplane for, each against the rest, given which have rows."""
-    classes: list[int] = np.flatnonzero(present).tolist()
-    return classes if len(present) > 2 and len(classes) > 1 else classes[1:]
-
-
-def assemble(weights: Floats, constant: float, present: Flags, spreads: Floats) -> Hyperplanes:
-    """From a row of `weights` for each positive class, whose last is that of `constant`."""
-    coef, intercept = weights[:, :-1].copy(), weights[:, -1] * constant + 0.0
-    if len(weights) == (len(present) if len(present) > 2 else 1):
-        return Hyperplanes(coef, intercept, spreads)
-    if not len(weights):  # there is only one class to predict
-        intercept = np.where(present, 1.0, -1.0)[int(len(present) == 2) :]
-        return Hyperplanes(np.zeros((len(intercept), len(spreads))), intercept, spreads)
-    # A class with no rows scores less than the mean of the others, and so never the most.
-    every_coef = np.tile(coef.mean(axis=0), (len(present), 1))
-    every_intercept = np.full(len(present), intercept.mean() - 1)
-    every_coef[present], every_intercept[present] = coef, intercept
-    return Hyperplanes(every_coef, every_intercept, spreads)
-
-
-def _read_only(array: Floats) -> Floats:
-    """Weights from a memory map would otherwise be a second type to compile for."""
-    view = array.view()
-    view.setflags(write=False)
-    return view
 
 
 @kernel

@@ -9,10 +9,10 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
 from induce.core.kernel import kernel, unsigned
-from induce.core.matrix import SPARSE, Matrix, as_matrix
+from induce.core.matrix import SPARSE, Matrix, as_matrix, entry, stored
 from induce.linear.hessian import Gram, is_tall
 from induce.linear.problem import Problem
-from induce.linear.rows import WORK, add_row, entry, n_entries, row_dot, shuffle, stored
+from induce.linear.rows import WORK, add_row, n_entries, row_dot, shuffle
 from induce.linear.smooth import SmoothLoss
 
 _ACCURACY = 0.1  # by how much a step is to cut the model's violation of optimality
@@ -101,10 +101,10 @@ def _cut(
     count = 0
     for k in range(len(working)):
         appended = working[k] == columns.n_rows
-        start, length = (0, len(roots)) if appended else stored(columns, working[k])
+        start, end = (0, len(roots)) if appended else stored(columns, working[k])
         norm = 0.0
-        for place in range(length):
-            i, value = (place, constant) if appended else entry(columns, start, place)
+        for place in range(start, end):
+            i, value = (place, constant) if appended else entry(columns, working[k], place)
             value *= roots[unsigned(i)]
             indices[unsigned(count)], values[unsigned(count)] = i, value
             count += value != 0

@@ -14,6 +14,8 @@ from induce.core.settings import (
     whole,
 )
 
+VARIANTS = "plain", "averaged", "pocket"
+
 
 @dataclass(frozen=True)
 class LinearSVMOptions:
@@ -86,7 +88,7 @@ class PerceptronOptions:
             early_stopping=FLAG,
             validation_fraction=number("in (0, 1)", lambda value: 0 < value < 1),
             n_iter_no_change=whole(1),
-            variant=one_of("plain", "averaged", "pocket"),
+            variant=one_of(*VARIANTS),
             seed=whole(0),
         )
         if self.penalty and self.variant != "plain":

@@ -1,26 +1,29 @@
 """The perceptron: passes of Rosenblatt's rule, when to stop them, and which weights to keep."""
 
 import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints
+from induce.core.arrays import Floats, Ints, Longs
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
-from induce.core.errors import InputError
 from induce.core.matrix import Matrix
+from induce.core.state import State, array_of, require
 from induce.core.steps import Steps
-from induce.linear.design import BLOCK, Design, signs_of
+from induce.linear.classes import Classes
+from induce.linear.design import BLOCK, Design
 from induce.linear.evidence import PerceptronEvidence
-from induce.linear.hyperplanes import Hyperplanes, assemble, positive_classes
-from induce.linear.memory import Memory
-from induce.linear.options import PerceptronOptions
-from induce.linear.rosenblatt import AVERAGED, CURSOR, PLANE, POCKET, Group, Rule, learn
+from induce.linear.hyperplanes import Hyperplanes
+from induce.linear.options import VARIANTS, PerceptronOptions
+from induce.linear.rosenblatt import AVERAGED, CURSOR, PLAIN, PLANE, POCKET, Group, Rule, learn
 from induce.linear.rows import WORK, first_draw, row_work
+from induce.linear.visits import by_value, hold_out, repeated
 
-_VARIANTS = ["plain", "averaged", "pocket"]
 _ABREAST = 8  # hyperplanes that share a thread, and each fetch of a row
-_MOST_REPEATS = 16  # visits to the average row in a pass
+_STRETCH = 1 << 14  # entries that stay in the cache while they take turns
 _EARLY_TOL = 1e-3  # for `early_stopping` without a `tol`
 
 
@@ -33,115 +36,149 @@ def fit_perceptron(
     steps: Steps,
     executor: Executor,
 ) -> tuple[Hyperplanes, PerceptronEvidence]:
-    present = np.bincount(y, weights, n_classes) > 0
-    memory = Memory.of(np.zeros((len(positive_classes(present)), X.n_columns + 1)), options)
-    return Training(X, y, present, weights, options, memory, executor).run(steps)
+    classes = Classes(np.bincount(y, weights, n_classes) > 0)
+    design = Design(X, float(options.fit_intercept), executor, weights)
+    return Training(design, y, classes, weights, options).run(steps)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What is carried from one batch of rows to the next, beside the model."""
+
+    draw: int
+    last: Floats  # (n_planes, width) the weights that the rule moves; no rows if the model has them
+    seen: Longs  # (len(last),) rows
+
+    def to_state(self) -> State:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        last = array_of(state, "last", np.float64, None, None)
+        seen, draw = array_of(state, "seen", np.int64, len(last)), int(state["draw"])
+        require(np.isfinite(last).all() and (seen >= 0).all(), "the memory is out of range")
+        require(0 <= draw < 2**32, "the random state is out of range")
+        return cls(draw, last, seen)
 
 
 class Training:
-    """Passes over one set of rows, which bring `memory` up to date.
-
-    A row of weight 2 is visited twice in each pass. `emphasis` scales each class's steps instead.
-    """
+    """Passes over one set of rows. A row of weight 2 is visited twice in each."""
 
     def __init__(
         self,
-        X: Matrix,
+        design: Design,
         y: Ints,
-        present: Flags,
+        classes: Classes,
         weights: Floats,
         options: PerceptronOptions,
-        memory: Memory,
-        executor: Executor,
-        emphasis: Floats | None = None,
+        start: Hyperplanes | None = None,
+        memory: Memory | None = None,
     ) -> None:
-        self.options, self.memory, self.executor, self.present = options, memory, executor, present
-        self.design = Design(X, float(options.fit_intercept), weights, executor)
-        memory.moments = memory.moments.joined(self.design.moments)
-        self.spreads = memory.moments.spreads()
-        self.y, self.positives = np.array(y, np.int32), positive_classes(present)
-        if emphasis is not None:
-            weights = weights * (emphasis[y] > 0)
-        self.held_out = _hold_out(y, weights, options) if options.early_stopping else None
-        self.weights = weights if self.held_out is None else weights - self.held_out
-        self.order, shares = _visits(self.weights)
-        self.rates = options.eta0 * (shares if emphasis is None else shares * emphasis[y])
-        self.from_zero = not memory.W.any()
+        self.design, self.classes, self.options = design, classes, options
+        self.y, self.variant = np.array(y, np.int32), VARIANTS.index(options.variant)
+        rows = np.arange(len(y), dtype=np.int32)
+        rows = by_value(design.X, self.y, design.executor) if options.shuffle else rows
+        self.visits, self.shares = repeated(rows, weights)
+        self.weights, self.held_out, self.tol = weights, None, options.tol
+        if options.early_stopping:
+            self.visits, held = hold_out(self.visits, y, options.validation_fraction, options.seed)
+            self.weights, self.held_out = self._weights_of(self.visits), self._weights_of(held)
+            self.tol = _EARLY_TOL if options.tol is None else options.tol
+        self.rows = slice(None) if self.weights.all() else self.weights > 0
+        self.radius = math.sqrt(design.norms[self.rows].max(initial=0))
+        self.rounding = 4 * design.width * math.ulp(1) * self.radius  # of a score, if |w| is 1
+        self.at = 0  # how far the pass under way has got
+        self._begin(start, memory)
 
-        self.planes = np.zeros(len(self.positives), PLANE)
-        self.planes["positive"], self.planes["seen"] = self.positives, memory.seen
-        self.planes["learning"] = self.planes["scale"] = 1
-        self.variant = _VARIANTS.index(options.variant)
-        self.extra = memory.kept if self.variant == AVERAGED else np.zeros(memory.W.shape)
-        self.tol = _EARLY_TOL if options.tol is None and options.early_stopping else options.tol
-        self.best = [-math.inf] * len(self.planes)  # merit, by which `tol` is judged
-        self.idle = [0] * len(self.planes)  # passes since it last rose by `tol`
+    def _weights_of(self, visits: Ints) -> Floats:
+        counts = np.bincount(visits, minlength=len(self.y))
+        return counts * (self.shares if len(self.shares) else 1.0)
+
+    def _begin(self, start: Hyperplanes | None, memory: Memory | None) -> None:
+        self.W = model = self.classes.weights_of(start, self.design)
+        self.planes = planes = np.zeros(len(model), PLANE)
+        self.draw = memory.draw if memory else first_draw(self.options.seed)
+        self.extra = np.zeros(model.shape if self.variant or self.options.penalty else (len(model), 0))
+        if self.variant != PLAIN and memory and memory.last.shape == model.shape:
+            self.W, planes["seen"] = memory.last.copy(), memory.seen
+            if self.variant == AVERAGED:
+                self.extra = (self.W - model) * memory.seen[:, None]
+        planes["positive"], planes["learning"], planes["scale"] = self.classes.positives, True, 1
+        planes["rise"] = self.options.eta0 * self.classes.own_emphasis
+        planes["fall"] = -self.options.eta0 * self.classes.rest_emphasis
+        if start:
+            planes["doubt"] = self.rounding * _lengths(self.W)
+        self.from_zero = not (start and self.W.any())
+        self.best = [-math.inf] * len(planes)  # merit, by which `tol` is judged
+        self.idle = [0] * len(planes)  # passes since it last rose by `tol`
         if self.variant == POCKET:
-            self.pocket = memory.kept
-            self.fewest = [self._errors(k, w, self.weights) for k, w in enumerate(self.pocket)]
+            self.pocket = model.copy()
+            self.fewest = [self._errors(k, w, self.weights) for k, w in enumerate(model)]
 
     def run(self, steps: Steps) -> tuple[Hyperplanes, PerceptronEvidence]:
-        options, X, planes, n = self.options, self.design.X, self.planes, len(self.order)
-        l1, l2 = (float(options.eta0) * strength for strength in options.strengths)
+        X, planes, n = self.design.X, self.planes, len(self.visits)
         judged = self.tol is not None or self.variant == POCKET
-        pauses = judged, steps.snapshots
-        rule = Rule(
-            self.design.constant, self.variant, max(1 - l2, 0.0), l1, bool(options.shuffle), *pauses
-        )
-        total = int(options.max_iter) * n
-        alone = steps.snapshots or (n if judged else total) * row_work(X) * len(planes) < BLOCK
-        groups = self._groups(len(planes) if alone else min(-(-len(planes) // 2), _ABREAST))
-        at_once, done = WORK // (row_work(X) * min(len(planes) + 1, _ABREAST)) + 1, 0
+        task = partial(learn, X, self.y, self.shares, self._rule(judged, steps.snapshots))
+        total, work = int(self.options.max_iter) * n, row_work(X)
+        alone = steps.snapshots or (n if judged else total) * work * len(planes) < BLOCK
+        abreast = max(1, len(planes) if alone else min(-(-len(planes) // 2), _ABREAST))
+        groups = [self._group(part) for part in spans(len(planes), abreast)]
+        at_once, done = WORK // (work * min(abreast, _ABREAST)) + 1, 0
         while n and (groups := [group for group in groups if group.planes["learning"].any()]):
-            visits, mistakes = min(at_once, total - done), planes["mistakes"].sum()
-            before = planes["passes"].tolist()
-            self.executor.map(lambda g, v=visits: learn(X, self.y, self.rates, rule, g, v), groups)  # type: ignore[misc]
+            passes, mistakes = planes["passes"].tolist(), planes["mistakes"].tolist()
+            self.design.executor.map(partial(task, visits=min(at_once, total - done)), groups)
             self.at = max(int(group.cursor["at"][0]) for group in groups)
             done = int(planes["passes"].max()) * n + self.at
-            for k in np.flatnonzero(planes["passes"] > before).tolist() if judged else ():
+            for k in np.flatnonzero(planes["passes"] > passes).tolist() if judged else ():
                 self._judge(k)
-            if steps.snapshots and planes["mistakes"].sum() == mistakes:
-                stop = done >= total
-            else:
-                snapshot = self._hyperplanes(self._last()) if steps.snapshots else None
-                stop = steps.report("learning", done / total, snapshot) or done >= total
-            if stop:
+            if not steps.snapshots or planes["mistakes"].tolist() != mistakes:
+                snapshot = self._hyperplanes(self._last().copy()) if steps.snapshots else None
+                if steps.report("learning", done / total, snapshot):
+                    break
+            if done >= total:
                 break
         return self._finish(steps)
 
-    at = 0  # how far the pass under way has got
+    def _rule(self, judged: bool, snapshots: bool) -> Rule:
+        l1, l2 = (float(self.options.eta0) * strength for strength in self.options.strengths)
+        return Rule(
+            self.design.constant,
+            self.variant,
+            decay=max(1 - l2, 0.0),
+            toll=l1,
+            rounding=self.rounding * self.radius,
+            shuffled=bool(self.options.shuffle),
+            stretch=1 if snapshots else _STRETCH // row_work(self.design.X) + 1,
+            pause_at_passes=judged,
+            pause_at_mistakes=snapshots,
+        )
 
-    def _groups(self, size: int) -> list[Group]:
-        groups = []
-        for part in spans(len(self.planes), size):
-            cursor = np.array([(0, self.memory.draw)], CURSOR)
-            arrays = self.planes[part], self.memory.W[part], self.extra[part]
-            groups.append(Group(*arrays, self.order.copy(), cursor))
-        return groups
+    def _group(self, part: slice) -> Group:
+        arrays = self.planes[part], self.W[part], self.extra[part]
+        return Group(*arrays, self.visits.copy(), np.array([(0, self.draw)], CURSOR))
 
     def _last(self, which: slice = slice(None)) -> Floats:
-        W = self.memory.W[which].copy()
-        if self.options.penalty:
-            W[:, :-1] *= self.planes["scale"][which, None]
+        if not self.options.penalty:
+            return self.W[which]
+        W = self.W[which].copy()
+        W[:, :-1] *= self.planes["scale"][which, None]
         return W
 
-    def _seen(self) -> Floats:
-        return self.planes["seen"] + float(self.at) * self.planes["learning"]  # type: ignore[no-any-return]
+    def _seen(self) -> Longs:
+        seen: Longs = self.planes["seen"] + self.at * self.planes["learning"]
+        return seen
 
     def _kept(self, which: slice = slice(None)) -> Floats:
-        if self.variant == POCKET:
-            return self.pocket[which]
         if self.variant == AVERAGED:  # Freund and Schapire (1999)
-            return self.memory.W[which] - self.extra[which] / np.maximum(
-                self._seen()[which, None], 1
-            )
-        return self._last(which)
+            return self.W[which] - self.extra[which] / np.maximum(self._seen()[which, None], 1)
+        return self.pocket[which] if self.variant == POCKET else self._last(which)
 
     def _margins(self, k: int, w: Floats) -> Floats:
-        return self.design.margins(w, signs_of(self.y, self.positives[k]))
+        return self.design.margins(w, self.classes.signs(self.y, k))
 
     def _errors(self, k: int, w: Floats, weights: Floats) -> float:
-        return float((weights * (self._margins(k, w) <= 0)).sum())
+        wrong = weights * (self._margins(k, w) <= 0)
+        return float(self.classes.emphasised(wrong, self.y, k).sum())
 
     def _ratchet(self, k: int, w: Floats) -> None:
         """Weights go into the pocket only if they make fewer errors than those in it."""
@@ -158,7 +195,7 @@ class Training:
             merit = -self._errors(k, self._kept(slice(k, k + 1))[0], self.held_out)
             merit /= self.held_out.sum()
         else:
-            merit = -self.planes["loss"][k] / len(self.order)
+            merit = -self.planes["loss"][k] / len(self.visits)
             if self.options.penalty:
                 (l1, l2), coef = self.options.strengths, self._last(slice(k, k + 1))[0, :-1]
                 merit -= l1 * np.abs(coef).sum() + l2 * np.square(coef).sum() / 2
@@ -168,63 +205,48 @@ class Training:
             self.planes["learning"][k] = False
 
     def _hyperplanes(self, W: Floats) -> Hyperplanes:
-        return assemble(W, self.design.constant, self.present, self.spreads)
+        return self.classes.hyperplanes(W, self.design)
 
     def _finish(self, steps: Steps) -> tuple[Hyperplanes, PerceptronEvidence]:
-        planes, memory = self.planes, self.memory
+        planes = self.planes
         if self.variant == POCKET:
-            for k, w in enumerate(memory.W):
+            for k, w in enumerate(self.W):
                 self._ratchet(k, w)
         W = self._kept()
-        memory.W, memory.seen, memory.draw = self._last(), self._seen(), first_draw(memory.draw)
-        with np.errstate(all="ignore"):
-            lengths = np.sqrt(np.square(W).sum(axis=1))
-        if not np.isfinite(lengths).all():
+        lengths = _lengths(W).tolist()
+        if not math.isfinite(sum(lengths)):
             raise not_finite()
-        rows = slice(None) if self.weights.all() else self.weights > 0
-        radius = math.sqrt(self.design.norms[rows].max(initial=0))
-        margins = [
-            float(self._margins(k, w)[rows].min(initial=math.inf) / length) if length else 0.0
-            for k, (w, length) in enumerate(zip(W, lengths, strict=True))
-        ]
+
+        def margin_of(k: int) -> float:
+            least = self._margins(k, W[k])[self.rows].min(initial=math.inf)
+            return float(least) / lengths[k] if lengths[k] else 0.0
+
+        margins = self.design.each_class(margin_of, len(W), passes=1)
         margin, bound = min(margins, default=0.0) + 0.0, None
-        if margin > 0 and self.from_zero and not self.options.penalty:
-            rates = self.rates[rows]
-            if rates.min() == rates.max():
-                bound = sum((radius / each) * (radius / each) for each in margins)
+        if margin > 0 and self._novikoff_applies():
+            bound = sum((self.radius / each) * (self.radius / each) for each in margins)
         return self._hyperplanes(W), PerceptronEvidence(
             converged=bool(planes["converged"].all()),
             passes=int((planes["passes"] + (self.at > 0) * planes["learning"]).max(initial=0)),
             mistakes=int(planes["mistakes"].sum()),
             margin=margin,
-            radius=radius,
+            radius=self.radius,
             mistake_bound=bound,
-            stalled=bool((~planes["learning"] & ~planes["converged"]).any()),
+            stalled=not (planes["learning"] | planes["converged"]).all(),
             stopped_by=steps.stopped,
         )
 
+    def _novikoff_applies(self) -> bool:
+        """The theorem is about equal steps from zero."""
+        even = not len(self.shares) or np.ptp(self.shares[self.rows]) == 0
+        even = even and np.array_equal(self.planes["rise"], -self.planes["fall"])
+        return bool(even and self.from_zero and not self.options.penalty)
 
-def _visits(weights: Floats) -> tuple[Ints, Floats]:
-    """The rows of a pass, each as often as its weight, and the share of a step at each visit.
-
-    Weights too large for that are served by fewer visits, with longer steps.
-    """
-    rows = np.arange(len(weights), dtype=np.int32)
-    if weights.max() <= 1:
-        return rows if weights.all() else rows[weights > 0], weights.astype(np.float64)
-    room = max(_MOST_REPEATS * np.count_nonzero(weights), 1 << 16)
-    repeats = np.ceil(weights / max(1, weights.sum() / room))
-    return rows.repeat(repeats.astype(np.int64)), weights / np.maximum(repeats, 1)
+    def memory(self) -> Memory:
+        apart = slice(0 if self.variant == PLAIN else None)
+        return Memory(first_draw(self.draw), self.W[apart].copy(), self._seen()[apart])
 
 
-def _hold_out(y: Ints, weights: Floats, options: PerceptronOptions) -> Floats:
-    """The weights of a random share of each class's rows, and zero for the others."""
-    rows = np.random.default_rng(options.seed).permutation(np.flatnonzero(weights))
-    held_out = np.zeros(len(y))
-    for label in np.unique(y[rows]):
-        own = rows[y[rows] == label]
-        chosen = own[: min(math.ceil(options.validation_fraction * len(own)), len(own) - 1)]
-        held_out[chosen] = weights[chosen]
-    if not held_out.any():
-        raise InputError("early_stopping needs rows to hold out, but no class has more than one.")
-    return held_out
+def _lengths(W: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("kj,kj->k", W, W))
+    return lengths

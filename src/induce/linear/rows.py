@@ -1,4 +1,4 @@
-"""What kernels do with one row. Nothing else in this package tells dense data from sparse.
+"""What kernels do with one row. Dense or sparse, it takes the same calls.
 
 `row_dot`, `add_row` and `add_moments` need a matrix that has been through `by_rows`.
 """
@@ -12,18 +12,13 @@ from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
 from induce.core.kernel import compiled_as, inner, reordered, signed, unsigned
-from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_matrix
-from induce.core.vector import Reals, add_scaled, dot, multiply_add
+from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix
+from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
 
 WORK = 1 << 24  # entries that a kernel may read before it returns to Python
 ROW_COST = 16  # what it takes to get to a row, in entries
 AHEAD = 6  # how many visits early a row is fetched from memory
-
-
-def dense(X: Matrix) -> Reals:
-    """A dense matrix as a 2-D array, without copying."""
-    flat = X.doubles if X.layout == DOUBLES else X.singles
-    return flat.reshape((X.n_rows, X.n_columns), order="C" if X.column_step == 1 else "F")
+_FETCHED = 128  # entries of it; the processor sees the pattern after that
 
 
 def lies_by_columns(X: Matrix) -> bool:
@@ -32,7 +27,7 @@ def lies_by_columns(X: Matrix) -> bool:
 
 def by_rows(X: Matrix) -> Matrix:
     """X, with the entries of each row side by side in memory."""
-    return as_matrix(np.ascontiguousarray(dense(X))) if lies_by_columns(X) else X
+    return as_matrix(np.ascontiguousarray(as_array(X))) if lies_by_columns(X) else X
 
 
 def n_entries(X: Matrix) -> int:
@@ -45,50 +40,42 @@ def row_work(X: Matrix) -> int:
 
 
 @inner
-def stored(X: Matrix, i: int) -> tuple[int, int]:
-    """Where row i begins, and how many entries it has."""
-    if X.layout == SPARSE:
-        return X.indptr[unsigned(i)], X.indptr[unsigned(i + 1)] - X.indptr[unsigned(i)]
-    return i * X.row_step, X.n_columns
+def _sparse_row(X: Matrix, i: int) -> tuple[Any, Any]:
+    return unsigned(X.indptr[unsigned(i)]), unsigned(X.indptr[unsigned(i + 1)])
 
 
 @inner
-def entry(X: Matrix, start: int, k: int) -> tuple[int, float]:
-    """The column and the value of entry k in the row that begins at `start`."""
-    if X.layout == SPARSE:
-        return signed(X.indices[unsigned(start + k)]), X.doubles[unsigned(start + k)]
-    at = unsigned(start + k * X.column_step)
-    return k, X.doubles[at] if X.layout == DOUBLES else np.float64(X.singles[at])
+def _add_term(total: float, X: Matrix, at: int, w: Floats) -> float:
+    return multiply_add(X.doubles[unsigned(at)], w[unsigned(X.indices[unsigned(at)])], total)  # type: ignore[no-any-return]
 
 
 @inner
 def row_dot(X: Matrix, i: int, w: Floats) -> float:
-    start, length = stored(X, i)
     if X.layout == DOUBLES:
-        return dot(X.doubles[start : start + length], w)
+        return dot(part(X.doubles, i * X.n_columns, X.n_columns), w)
     if X.layout == SINGLES:
-        return dot(X.singles[start : start + length], w)
-    even = odd = 0.0  # two sums, so that neither waits for the other
-    at, end, one = unsigned(start), unsigned(start + length), unsigned(1)
-    while at + one < end:
-        even = multiply_add(X.doubles[at], w[unsigned(X.indices[at])], even)
-        odd = multiply_add(X.doubles[at + one], w[unsigned(X.indices[at + one])], odd)
-        at += one + one
-    if at < end:
-        even = multiply_add(X.doubles[at], w[unsigned(X.indices[at])], even)
-    return even + odd
+        return dot(part(X.singles, i * X.n_columns, X.n_columns), w)
+    at, end = X.indptr[unsigned(i)], X.indptr[unsigned(i + 1)]
+    a = b = c = d = 0.0  # four sums, so that none waits for another
+    while at + 3 < end:
+        a, b = _add_term(a, X, at, w), _add_term(b, X, at + 1, w)
+        c, d = _add_term(c, X, at + 2, w), _add_term(d, X, at + 3, w)
+        at += 4
+    while at < end:
+        a = _add_term(a, X, at, w)
+        at += 1
+    return (a + b) + (c + d)
 
 
 @inner
 def add_row(w: Floats, scale: float, X: Matrix, i: int) -> None:
     """w += scale * X[i], rounded alike in every layout."""
-    start, length = stored(X, i)
     if X.layout == DOUBLES:
-        add_scaled(w, scale, X.doubles[start : start + length])
+        add_scaled(w, scale, part(X.doubles, i * X.n_columns, X.n_columns))
     elif X.layout == SINGLES:
-        add_scaled(w, scale, X.singles[start : start + length])
+        add_scaled(w, scale, part(X.singles, i * X.n_columns, X.n_columns))
     else:
-        for at in range(unsigned(start), unsigned(start + length)):
+        for at in range(*_sparse_row(X, i)):
             j = unsigned(X.indices[at])
             w[j] = multiply_add(scale, X.doubles[at], w[j])
 
@@ -98,8 +85,9 @@ def _add_powers(sums: Floats, squares: Floats, scale: float, x: Reals) -> float:
     norm = 0.0
     for j in range(len(x)):
         value = np.float64(x[j])
-        sums[j] += scale * value
-        squares[j] += scale * value * value
+        if scale:
+            sums[j] += scale * value
+            squares[j] += scale * value * value
         norm += value * value
     return norm
 
@@ -107,16 +95,16 @@ def _add_powers(sums: Floats, squares: Floats, scale: float, x: Reals) -> float:
 @inner
 def add_moments(sums: Floats, squares: Floats, scale: float, X: Matrix, i: int) -> float:
     """sums += scale * X[i], and squares += scale * X[i]^2. Returns the row's squared length."""
-    start, length = stored(X, i)
     if X.layout == DOUBLES:
-        return _add_powers(sums, squares, scale, X.doubles[start : start + length])
+        return _add_powers(sums, squares, scale, part(X.doubles, i * X.n_columns, X.n_columns))
     if X.layout == SINGLES:
-        return _add_powers(sums, squares, scale, X.singles[start : start + length])
+        return _add_powers(sums, squares, scale, part(X.singles, i * X.n_columns, X.n_columns))
     norm = 0.0
-    for at in range(unsigned(start), unsigned(start + length)):
+    for at in range(*_sparse_row(X, i)):
         j, value = unsigned(X.indices[at]), X.doubles[at]
-        sums[j] += scale * value
-        squares[j] += scale * value * value
+        if scale:
+            sums[j] += scale * value
+            squares[j] += scale * value * value
         norm += value * value
     return norm
 
@@ -157,15 +145,23 @@ def fetch_ahead(X: Matrix, order: Ints, at: int, end: int) -> int:
     i = signed(order[unsigned(min(at + AHEAD, end - 1))])
     if X.layout == SPARSE:
         prefetch(X.indptr, order[unsigned(min(at + 2 * AHEAD, end - 1))])
-    start, length = stored(X, i)
-    for k in range(0, min(length, 128) + 15, 16):  # the processor sees the pattern after that
-        if X.layout == SINGLES:
-            prefetch(X.singles, start + k)
-        else:
-            prefetch(X.doubles, start + k)
-            prefetch(X.doubles, start + k + 8)
-        if X.layout == SPARSE:
-            prefetch(X.indices, start + k)
+        k = X.indptr[unsigned(i)]
+        last = min(X.indptr[unsigned(i + 1)], k + _FETCHED) + 7
+        while k < last:
+            prefetch(X.doubles, k)
+            prefetch(X.doubles, k + 8)
+            prefetch(X.indices, k)
+            k += 16
+    else:
+        k = i * X.n_columns
+        last = k + min(X.n_columns, _FETCHED) + 7
+        while k < last:
+            if X.layout == DOUBLES:
+                prefetch(X.doubles, k)
+                prefetch(X.doubles, k + 8)
+            else:
+                prefetch(X.singles, k)
+            k += 16
     return i
 
 

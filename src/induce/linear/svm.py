@@ -9,19 +9,19 @@ from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
 from induce.core.matrix import Matrix
 from induce.core.steps import Steps
+from induce.linear.classes import Classes
 from induce.linear.crammer_singer import crammer_singer
 from induce.linear.descent import dual_descent
-from induce.linear.design import Design, signs_of
+from induce.linear.design import Design
 from induce.linear.evidence import LinearSVMEvidence
 from induce.linear.hessian import is_tall
-from induce.linear.hyperplanes import Hyperplanes, assemble, positive_classes
+from induce.linear.hyperplanes import Hyperplanes
 from induce.linear.lasso import proximal_newton
 from induce.linear.newton import newton
 from induce.linear.options import LinearSVMOptions
 from induce.linear.problem import Outcome, Problem, Progress
 
 _PATIENCE = 100  # passes of coordinate descent, after which Newton's method takes over
-_FEW_ENTRIES = 1 << 16  # with fewer, threads would mostly wait for the interpreter
 
 
 def fit_linear_svm(
@@ -33,47 +33,41 @@ def fit_linear_svm(
     steps: Steps,
     executor: Executor,
     start: Hyperplanes | None = None,
+    emphasis: Floats | None = None,
 ) -> tuple[Hyperplanes, LinearSVMEvidence]:
-    """`start` is where to begin, such as the answer for another C. Crammer-Singer begins at 0."""
-    design = Design(X, options.constant, weights, executor)
-    costs, spreads = float(options.C) * weights.astype(np.float64), design.moments.spreads()
-    present = np.bincount(y, weights, n_classes) > 0
-    positives = positive_classes(present)
-    W = np.zeros((len(positives), design.width))
-    if start is not None:
-        if (start.n_classes, start.coef.shape[1]) != (max(n_classes, 2), X.n_columns):
-            raise ValueError("start has other classes or columns than the data.")
-        W = start.appended(design.constant, positives)
-    done = [0.0] * len(W)
+    """`start` is where to begin, such as the answer for another C. Crammer-Singer begins at 0.
 
-    def so_far() -> Hyperplanes:
-        return assemble(W, design.constant, present, spreads)
+    `emphasis` is the weight of each class, as `Classes` applies it.
+    """
+    design = Design(X, options.constant, executor, weights)
+    classes = Classes(np.bincount(y, weights, n_classes) > 0, emphasis)
+    costs, W = np.multiply(weights, options.C, dtype=np.float64), classes.weights_of(start, design)
+    done = [0.0] * len(W)
 
     def report(k: int, fraction: float) -> bool:
         done[k] = max(done[k], min(fraction, 1.0))
-        return steps.report("solving", sum(done) / len(done), so_far() if steps.snapshots else None)
+        snapshot = classes.hyperplanes(W.copy(), design) if steps.snapshots else None
+        return steps.report("solving", sum(done) / len(done), snapshot)
 
     def against_the_rest(k: int) -> Outcome:
-        progress = Progress(options, partial(report, k))
-        problem = Problem(design, signs_of(y, positives[k]), costs, W[k], progress)
+        progress, own_costs = Progress(options, partial(report, k)), classes.emphasised(costs, y, k)
+        problem = Problem(design, classes.signs(y, k), own_costs, W[k], progress)
         with np.errstate(all="ignore"):  # a step that overflows is not taken
             solve(problem)
         done[k] = 1.0
         return progress.outcome((problem.alpha > 0) & (costs > 0))
 
     with one_blas_thread():
-        if options.multi_class == "crammer_singer" and positives:
-            done = [0.0]
-            joint = W if n_classes > 2 else np.zeros((2, design.width))
-            ranks = np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0, dtype=np.int32)[y]
+        if options.multi_class == "crammer_singer" and len(W):
+            done, joint = [0.0], W if n_classes > 2 else np.zeros((2, design.width))
+            ranks = np.maximum(np.cumsum(classes.present) - 1, 0).astype(np.int32)[y]
+            costs = costs if emphasis is None else costs * emphasis[y]
             progress = Progress(options, partial(report, 0))
             outcomes = [crammer_singer(design, ranks, costs, joint, progress)]
             W = joint if n_classes > 2 else joint[1:] - joint[:1]
-        elif design.entries < _FEW_ENTRIES or steps.snapshots:
-            outcomes = [against_the_rest(k) for k in range(len(W))]
         else:
-            outcomes = executor.map(against_the_rest, range(len(W)))
-    return so_far(), _evidence(outcomes, W, steps)
+            outcomes = design.each_class(against_the_rest, len(W), 0 if steps.snapshots else 3)
+        return classes.hyperplanes(W, design), _evidence(outcomes, W, steps)
 
 
 def solve(problem: Problem) -> None:
@@ -91,7 +85,7 @@ def solve(problem: Problem) -> None:
 
 
 def _evidence(outcomes: list[Outcome], W: Floats, steps: Steps) -> LinearSVMEvidence:
-    longest = float(np.square(W[:, :-1]).sum(axis=1).max(initial=0))
+    longest = max((float(w.dot(w)) for w in W[:, :-1]), default=0)
     return LinearSVMEvidence(
         primal=float(sum(outcome.primal for outcome in outcomes)),
         dual=float(sum(outcome.dual for outcome in outcomes)),
