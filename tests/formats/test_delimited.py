@@ -200,8 +200,9 @@ def test_times(write):
 def test_dates_that_are_only_digits(write):
     assert column(write, ["20240131", "45322"], types={"x": "date"}) == [date(2024, 1, 31)] * 2
     assert column(write, ["45322", "45323"]) == [45322, 45323]
-    with pytest.warns(InduceWarning, match="spreadsheet's count of days"):
-        assert read_table(write("Order date,n\n45322,1\n"))[0, 0] == date(2024, 1, 31)
+    for name in "Order date", "day":
+        with pytest.warns(InduceWarning, match="spreadsheet's count of days"):
+            assert read_table(write(f"{name},n\n45322,1\n"))[0, 0] == date(2024, 1, 31)
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ def may_be_dates(cells: pl.Series) -> bool:
 
 def are_dates_in_digits(cells: pl.Series) -> bool:
     """Whether a column that is named as a date holds 45322 or 20240131 in every row."""
-    if not re.search(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$", cells.name):
+    if not re.search(r"(?i:(^|[\W_])date($|[\W_])|^(day|datum|dob)$)|[a-z]Date$", cells.name):
         return False
     amount = re.search(r"(?i:[\W_]to[\W_]date)|[a-z]ToDate", cells.name)  # sales to date
     digits = cells.cast(pl.String).str.contains(_DIGITS if amount else f"{_SERIAL}|{_DIGITS}")
