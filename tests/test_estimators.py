@@ -40,6 +40,7 @@ ESTIMATORS = {
     induce.C45RulesClassifier: Terms({"min_cases": 200}, {}),
     induce.LinearSVC: Terms({"max_iter": 0}, {"loss": "hinge", "tol": 1e-9}, rounding=1e-9),
     induce.Perceptron: Terms({"penalty": "l1", "alpha": 1e6}, {"variant": "pocket"}, rounding=1e-9),
+    induce.SVC: Terms({"max_iter": 0}, {"C": 30}, rounding=1e-9, rows=8000),
 }
 
 

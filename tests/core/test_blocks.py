@@ -6,7 +6,9 @@ import pytest
 from helpers import python
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
+from induce.core.blas import one_blas_thread
 from induce.core.blocks import Threads, spans, usable_cores
 from induce.core.steps import Steps
 
@@ -70,3 +72,17 @@ def test_spans_cover_the_range_once(length, size):
     pieces = [range(length)[span] for span in spans(length, size)]
     assert [i for piece in pieces for i in piece] == list(range(length))
     assert all(0 < len(piece) <= size for piece in pieces)
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def limited():
+        with one_blas_thread():
+            return threads()
+
+    before = threads()
+    with ThreadPoolExecutor(1) as pool:
+        assert limited() == pool.submit(limited).result() == limited() == {1}
+    assert threads() == before

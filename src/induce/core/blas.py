@@ -12,7 +12,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from induce.core.kernel import compiled_as
 from induce.core.vector import Reals
@@ -75,6 +75,14 @@ def _users(process: int) -> _Users:
     return _Users()
 
 
+def _set_threads(counts: list[int]) -> None:
+    for library, count in zip(_libraries(), counts, strict=True):
+        if library.get_num_threads() != count:
+            library.set_num_threads(count)
+            # Or every other thread's limits, ours and the user's, would be ignored from now on.
+            OpenBLASController.clear_controlling_thread()
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """BLAS is called from our threads, so it must not start its own."""
@@ -82,8 +90,7 @@ def one_blas_thread() -> Iterator[None]:
     with users.lock:
         if not users.count:
             users.before = [library.get_num_threads() for library in libraries]
-            for library in libraries:
-                library.set_num_threads(1)
+            _set_threads([1] * len(libraries))
         users.count += 1
     try:
         yield
@@ -91,5 +98,4 @@ def one_blas_thread() -> Iterator[None]:
         with users.lock:
             users.count -= 1
             if not users.count:
-                for library, threads in zip(libraries, users.before, strict=True):
-                    library.set_num_threads(threads)
+                _set_threads(users.before)

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from numbers import Integral
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from induce.core import frames
@@ -32,6 +33,7 @@ from induce.core.steps import Callback, Step, Steps
 
 H = TypeVar("H", bound=Predictor)
 S = TypeVar("S", bound=Separator)
+Options = TypeVar("Options")
 
 
 class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
@@ -203,6 +205,13 @@ class VectorClassifier(Classifier[S]):
     """For finite numbers alone."""
 
     verbose: int
+    random_state: Any
+
+    def _options(self, kind: type[Options], **instead: Any) -> Options:
+        """The dataclass of settings, from the parameters of the same names."""
+        names = [field.name for field in fields(kind) if field.name != "seed"]  # type: ignore[arg-type]
+        given = {name: getattr(self, name) for name in names} | instead
+        return kind(**given if "seed" in given else given | {"seed": _seed(self.random_state)})
 
     def _steps(self, callback: Callback | None) -> Steps:
         return Steps(callback or (_Narrator() if self.verbose else None), self.time_limit)
@@ -215,6 +224,14 @@ class VectorClassifier(Classifier[S]):
         matrix = self._matrix(X)
         scores = self.hypothesis_.scores(matrix, Threads(self.n_jobs))
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def _seed(random_state: Any) -> Any:
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, Integral):
+        return random_state
+    return check_random_state(random_state).randint(2**31 - 1)
 
 
 class _Narrator:

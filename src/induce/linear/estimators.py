@@ -1,14 +1,12 @@
 """The linear learners as scikit-learn estimators."""
 
 import warnings
-from dataclasses import fields, replace
-from numbers import Integral
-from typing import Any, Self, TypeVar
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from induce.core.arrays import Floats, Ints
@@ -27,23 +25,11 @@ from induce.linear.options import LinearSVMOptions, PerceptronOptions
 from induce.linear.perceptron import Memory, Training
 from induce.linear.svm import fit_linear_svm
 
-Options = TypeVar("Options", LinearSVMOptions, PerceptronOptions)
-
 
 class _Linear(VectorClassifier[Hyperplanes]):
     _hypothesis_type = Hyperplanes
     class_weight: Any
-    random_state: Any
     _sparse_coef: Any = None
-
-    def _options(self, kind: type[Options]) -> Options:
-        seed = self.random_state
-        if isinstance(seed, np.random.Generator):
-            seed = int(seed.integers(2**31))
-        elif not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        names = [field.name for field in fields(kind) if field.name != "seed"]
-        return kind(**{name: getattr(self, name) for name in names}, seed=seed)
 
     def _examples(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Ints, Floats, Floats]:
         """The rows, their labels and weights, and the weight of each class."""

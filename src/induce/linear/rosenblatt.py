@@ -78,7 +78,9 @@ def learn(X: Matrix, y: Ints, shares: Floats, rule: Rule, group: Group, visits: 
                 learning |= plane.learning
                 mistaken |= plane.last_mistake >= first
         cursor.at, visits = end % n, visits - (end - first)
-        if not learning or (mistaken & rule.pause_at_mistakes) | ((end == n) & rule.pause_at_passes):
+        if not learning or (mistaken & rule.pause_at_mistakes) | (
+            (end == n) & rule.pause_at_passes
+        ):
             return
 
 

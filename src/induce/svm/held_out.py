@@ -8,7 +8,7 @@ from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Executor
 from induce.core.calibration import fit_slopes, platt_doubt
 from induce.svm.dual import Problems, Solutions
-from induce.svm.pairs import Pairs, pair_of_entry
+from induce.svm.pairs import Pairs, margins_of, pair_of_entry
 from induce.svm.solver import Report, solve
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace
@@ -44,8 +44,7 @@ class HeldOut:
             solved = solve(problems, start, room, report)
             if self.warm:
                 self._last[key] = C, solved
-            values = problems.p - solved.gradient + solved.b[problems.owners()]
-            margins[batch.row[out], batch.member[out]] = (problems.p * values)[out]
+            margins[batch.row[out], batch.member[out]] = margins_of(problems, solved)[out]
 
         jobs = list(itertools.product(pairs.batches(self.space), range(FOLDS)))
         pairs.each(learn, jobs, self.space, self.limits, report, executor)

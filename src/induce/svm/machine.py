@@ -48,6 +48,7 @@ class Machine:
     dual_coef: Floats  # (n_classes - 1, n_vectors) against each other class in turn
     intercept: Floats  # by pair
     margin: float  # the narrowest of any pair
+    slack: Floats  # by vector: how far it is inside the margin, at most. Above 1 is the wrong side
     break_ties: bool = True
     slopes: Floats | None = None  # by pair, from decision values to log-odds
 
@@ -66,7 +67,7 @@ class Machine:
     @property
     def holds(self) -> str:
         rows = plural(len(self.support), "training row")
-        return "" if self.function.kind == PRECOMPUTED else f"{rows}, as support vectors"
+        return "" if self.function.kind == PRECOMPUTED else f"{rows} (its support vectors)"
 
     @property
     def labels(self) -> Ints:
@@ -149,9 +150,11 @@ class Machine:
                 coef, self.intercept, self._spreads(), None, self.n_classes > 2, self.break_ties
             )
         influence = abs(self.dual_coef).sum(axis=0)
-        order = np.argsort(-influence, kind="stable")[:_EXPLAINED].tolist()
+        order = np.lexsort((-self.slack, -influence))[:_EXPLAINED].tolist()
         vectors = [
-            SupportVector(int(self.support[v]), int(label), float(influence[v]), values)
+            SupportVector(
+                int(self.support[v]), int(label), float(influence[v]), float(self.slack[v]), values
+            )
             for v, label, values in zip(order, self.labels[order], self._marks(order), strict=True)
         ]
         return Support(str(self.function), self.margin, vectors, len(self.support))
@@ -209,6 +212,7 @@ class Machine:
             reals[0],
             reals[1],
             math.inf if state["margin"] is None else float(state["margin"]),
+            array_of(state, "slack", np.float64, n),
             bool(state["break_ties"]),
             *reals[2:],
         )

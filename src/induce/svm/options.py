@@ -46,4 +46,5 @@ class SVMOptions:
             cache_size=POSITIVE,
             max_iter=whole(-1),
             break_ties=FLAG,
+            seed=whole(0),
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from induce.core.arrays import Flags, Floats, Ints
 from induce.core.blocks import Executor
-from induce.svm.dual import Problems
+from induce.svm.dual import Problems, Solutions
 from induce.svm.solver import BATCH, Report
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace, cache_wanted
@@ -31,6 +31,11 @@ def pair_of_entry(n_classes: int) -> Ints:
     pairs = np.empty((n_classes - 1, n_classes), np.int32)
     pairs[second - 1, first] = pairs[first, second] = np.arange(len(first))
     return pairs
+
+
+def margins_of(problems: Problems, solved: Solutions) -> Floats:
+    """Each variable's label times its decision value."""
+    return 1 - problems.p * (solved.gradient - solved.b[problems.owners()])
 
 
 class Batch(NamedTuple):

@@ -20,8 +20,8 @@ from induce.svm.evidence import SVMEvidence
 from induce.svm.held_out import FOLDS, HeldOut, pair_slopes
 from induce.svm.machine import Machine
 from induce.svm.options import KINDS, SVMOptions
-from induce.svm.pairs import Pairs
-from induce.svm.points import GIVEN, Columns, Frame, KernelFunction
+from induce.svm.pairs import Pairs, margins_of
+from induce.svm.points import GIVEN, LINEAR, Columns, Frame, KernelFunction
 from induce.svm.solver import Report, UnboundedError, solve
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace
@@ -96,7 +96,7 @@ class Training:
         self, C: float, gamma: float | str, steps: Steps, executor: Executor
     ) -> tuple[Machine, SVMEvidence]:
         pairs, n_pairs = self.pairs, len(self.pairs.classes)
-        dual_coef = np.zeros((pairs.n_classes - 1, len(pairs.labels)))
+        dual_coef, slack = np.zeros((2, pairs.n_classes - 1, len(pairs.labels)))
         intercept, iterations, converged = (np.empty(n_pairs, t) for t in (float, int, bool))
         objectives = np.empty((n_pairs, 3))
 
@@ -106,6 +106,7 @@ class Training:
             solved = solve(problems, Solutions.at_zero(problems), room, report)
             find_objectives(problems, solved, objectives[some])
             dual_coef[batch.row, batch.member] = solved.beta
+            slack[batch.row, batch.member] = 1 - margins_of(problems, solved)
             intercept[some], iterations[some], converged[some] = solved[2:]
 
         with one_blas_thread():
@@ -129,7 +130,7 @@ class Training:
                 slopes = pair_slopes(
                     pairs, trial.margins(C, partial(steps.report, "calibrating"), executor)
                 )
-        support, dual_coef = self._spread(dual_coef, C)
+        support, point, dual_coef = self._spread(dual_coef, C)
         primals, duals, margins = map(tuple, objectives.T.tolist())
         machine = Machine(
             space.function,
@@ -139,9 +140,12 @@ class Training:
             dual_coef,
             intercept,
             min(margins),
+            slack.max(axis=0, initial=0)[point],
             bool(self.options.break_ties),
             slopes,
         )
+        if space.function.kind == LINEAR:  # the solver saw the rows centred
+            intercept -= machine.coef @ Frame.of(space.function, self.columns).centre
         by_pair = primals, duals, margins, tuple(iterations.tolist())
         totals = sum(primals), sum(duals), min(margins), len(support), bool(converged.all())
         return machine, SVMEvidence(*totals, *by_pair, steps.stopped)
@@ -152,8 +156,11 @@ class Training:
         shared = self.options.probability or largest < min(400 * space.cost, 1500)
         return shared and 2**18 < size < self.limits.cache_bytes / 2
 
-    def _spread(self, dual_coef: Floats, C: float) -> tuple[Ints, Floats]:
-        """Share a point's multipliers out among its rows, filling each to its bound in turn."""
+    def _spread(self, dual_coef: Floats, C: float) -> tuple[Ints, Ints, Floats]:
+        """Share a point's multipliers out among its rows, filling each to its bound in turn.
+
+        Returns the rows that get any, the point of each, and their multipliers.
+        """
         used = dual_coef.any(axis=0)[self.distinct.group]
         rows, group = self.rows[used], self.distinct.group[used]
         shares = dual_coef[:, group]
@@ -168,7 +175,7 @@ class Training:
             shares = np.copysign(np.minimum(left, C * costs), shares) + 0.0
         kept = np.flatnonzero(shares.any(axis=0))
         kept = kept[np.lexsort((rows[kept], self.y[rows[kept]]))]
-        return rows[kept], np.ascontiguousarray(shares[:, kept])
+        return rows[kept], group[kept], np.ascontiguousarray(shares[:, kept])
 
     def _vectors(self, support: Ints) -> Any:
         if self.options.kernel != "precomputed":

@@ -127,6 +127,7 @@ class SupportVector(NamedTuple):
     row: int  # among the training rows, from 0
     label: int
     influence: float  # the sum of its multipliers
+    slack: float  # how far it is inside the margin; above 1, it is on the wrong side
     values: list[tuple[int, float]]  # its most distinctive features, and its value of each
 
 
@@ -134,7 +135,7 @@ class SupportVector(NamedTuple):
 class Support:
     kernel: str  # as a formula
     margin: float  # the narrowest between two classes
-    vectors: Sequence[SupportVector]  # the most influential first
+    vectors: Sequence[SupportVector]  # the most influential first, and of equals the most slack
     n_vectors: int
 
 

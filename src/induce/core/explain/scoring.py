@@ -95,6 +95,7 @@ def write_support(what: Support, names: Names, max_lines: int | None) -> str:
     for vector in shown:
         marks = ", ".join(_mark(feature, value, names) for feature, value in vector.values)
         about = f"{printable(names.classes[vector.label])}, weight {vector.influence:.3g}"
+        about += ", on the wrong side" * (vector.slack > 1)
         lines.append(
             f"  training row {vector.row + 1:,} ({about})" + (f": {marks}" if marks else "")
         )
