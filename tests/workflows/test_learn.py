@@ -404,6 +404,11 @@ def test_names_of_identifiers(write, name):
             halves(write, range(1060, 1000, -1), name)
 
 
+def test_a_column_that_has_lost_its_values(write):
+    with pytest.warns(InduceWarning, match="column 'x'.*here it is empty"):
+        predictions(halves(write, THOUSANDS), write, [""] * 10)
+
+
 def test_years_are_no_identifiers(write):
     assert halves(write, range(1961, 2021)).columns == {"x": "number"}
 

@@ -99,15 +99,21 @@ class ColumnReader:
     def read_as(self, name: str, column: Column) -> pl.Series:
         """A number or date column, as training read it."""
         read = self._numbers if column.kind == "number" else self._dates
-        typed = read(self._cells(name), True, column)
+        typed = read(self._new_cells(name), True, column)
         assert typed is not None
         return typed.values
 
     def codes_as(self, name: str, column: Column) -> Floats:
         """A category column as indices of the learned categories."""
-        codes, texts, _ = factorize(_as_text(self._cells(name)))
+        codes, texts, _ = factorize(_as_text(self._new_cells(name)))
         index = categories.Matcher(column.categories, column.spellings).index
         return np.array([*map(index, texts), None], np.float64).take(codes)
+
+    def _new_cells(self, name: str) -> pl.Series:
+        cells = self._cells(name)
+        if cells.null_count() == len(cells) >= 10:  # more than a gap in a row or two
+            warn(f"{self.table.place(name)}: it had values in training, but here it is empty.")
+        return cells
 
     def _cells(self, name: str) -> pl.Series:
         cells = self.table.cells(name)
