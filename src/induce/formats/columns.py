@@ -296,8 +296,8 @@ def _mostly_figures(cells: pl.Series) -> bool:
 
 
 def _size(values: pl.Series) -> float:
-    sample = values.gather_every(1 + len(values) // 10_000).cast(pl.Float64).abs()
-    mean = sample.sum() / max(1, sample.count())
+    sample = values.cast(pl.Float64).drop_nulls().to_numpy()[:: 1 + len(values) // 10_000]
+    mean = float(abs(sample / max(1, len(sample))).sum())
     return float(f"{mean:.0e}") if math.isfinite(10 * mean) else 0.0
 
 

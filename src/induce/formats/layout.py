@@ -189,7 +189,8 @@ def to_table(
     stored: pl.DataFrame | None = None,
 ) -> Table:
     """`body` is the grid from the first row of data on, as text. A blank line is all null."""
-    grid, body = body, body.select(pl.all().str.strip_chars().replace("", None))
+    grid, body = body, body.select(pl.all().str.strip_chars())
+    body = body.select(pl.when(pl.all() != "").then(pl.all()))
     header = [*(layout.header or ()), *[""] * body.width][: body.width]
     used = [
         bool(name) or cells.null_count() < len(cells)

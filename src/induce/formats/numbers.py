@@ -65,7 +65,8 @@ def _is_formatted(cells: pl.Series, plain: pl.Series) -> bool:
 
 def read_plain(cells: pl.Series) -> Numbers | None:
     """The usual column, at a tenth of the cost: digits, and a mark that the first cells show."""
-    mark = shown_mark(cells.head(200))
+    first = (cell for cell in cells.head(200).to_list() if cell and not re.match(EITHER, cell))
+    mark = next((found[0] for cell in first if (found := re.search("[.,](?=[0-9])", cell))), None)
     if mark != "." and cells.str.contains(".", literal=True).any():
         return None
     texts = cells.str.replace(",", ".", literal=True) if mark == "," else cells
