@@ -55,7 +55,9 @@ def _digest(X: Matrix, rows: Ints, digests: Longs) -> None:
 @inner
 def _mixed(j: int, x: float) -> np.uint64:
     word = word_of(x + 0.0)
-    word = (word ^ word >> np.uint64(32)) * np.uint64(2 * signed(j) * 0x9E3779B1 + 0x5851F42D4C957F2D)
+    word = (word ^ word >> np.uint64(32)) * np.uint64(
+        2 * signed(j) * 0x9E3779B1 + 0x5851F42D4C957F2D
+    )
     return word ^ word >> np.uint64(29)
 
 

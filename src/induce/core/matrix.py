@@ -48,14 +48,19 @@ def as_matrix(X: Any) -> Matrix:
         if not X.has_canonical_format:
             X = X.copy()
             X.sum_duplicates()
-        index = frozen(X.indptr, np.int64), frozen(X.indices, np.int32)
-        return Matrix(SPARSE, n, d, 0, 0, frozen(X.data, np.float64), _NO_SINGLES, *index)
+        return sparse_view(X.shape, X.data, X.indptr, X.indices)
     by_column = X.flags.f_contiguous
     shape = (n, d, 1, n) if by_column else (n, d, d, 1)
     flat = X.ravel("F" if by_column else "C")
     if np.can_cast(X.dtype, np.float32):
         return Matrix._make((SINGLES, *shape, _NO_DOUBLES, frozen(flat, np.float32), *_NO_INDEX))
     return Matrix._make((DOUBLES, *shape, frozen(flat, np.float64), _NO_SINGLES, *_NO_INDEX))
+
+
+def sparse_view(shape: tuple[int, int], values: Any, indptr: Any, indices: Any) -> Matrix:
+    """A CSR matrix just as it is. `value` needs each row's columns to ascend."""
+    index = frozen(indptr, np.int64), frozen(indices, np.int32)
+    return Matrix(SPARSE, *shape, 0, 0, frozen(values, np.float64), _NO_SINGLES, *index)
 
 
 def transposed(X: Matrix) -> Matrix:

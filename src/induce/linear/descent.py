@@ -12,18 +12,27 @@ from induce.core.arrays import Floats, Ints, Records, record
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix
 from induce.linear.problem import Loss, Problem, loss_at
-from induce.linear.rows import WORK, fetch_ahead, first_draw, move, row_work, score, shuffle
+from induce.linear.rows import (
+    WORK,
+    fetch_ahead,
+    first_draw,
+    move,
+    prefetch,
+    row_work,
+    score,
+    shuffle,
+)
 
 SWEEP = record(
     draw=np.int64,
     size=np.int64,  # of the active set
     at=np.int64,
     kept=np.int64,  # of those visited in this sweep
-    visits=np.int64,
     gap=np.float64,  # so far in this sweep
     worst=np.float64,  # violation, so far in this sweep
     bar=np.float64,  # a row at a bound is dropped if it is pressed there harder than this
 )
+_OVERSHOOT = 1.25  # successive over-relaxation: rows have much in common, which shortens steps
 _LEAP = 0.01  # by how much the gap is to fall between two measurements
 
 
@@ -34,24 +43,24 @@ def dual_descent(problem: Problem, most_passes: int) -> None:
         _start_from_weights(problem)
     problem.pull = problem.w  # they are equal throughout
     problem.measure()
-    sweep = np.zeros(1, SWEEP).view(np.recarray)
-    state = sweep[0]
-    state.draw, state.bar = first_draw(progress.options.seed), math.inf
+    sweep, visits = np.zeros(1, SWEEP), 0
+    sweep["draw"], sweep["bar"] = first_draw(progress.options.seed), math.inf
     data = design.X, design.constant, design.norms, problem.signs, problem.costs, problem.loss
     most_visits, at_once = int(most_passes) * n, WORK // row_work(design.X) + 1
-    while not progress.finished() and state.visits < most_visits:
-        active = _unsettled(problem, state.bar)
-        state.size, state.at = len(active), 0
-        goal = max(_LEAP * progress.gap, progress.options.tol * max(progress.dual, 0) / 2)
+    while not progress.finished() and visits < most_visits:
+        active = _unsettled(problem, sweep["bar"][0])
+        sweep["size"], sweep["at"] = len(active), 0
+        goal = max(_LEAP * progress.gap, progress.options.tol * progress.dual / 2)
         # Shrinking may have dropped a row wrongly, so the effort is at most doubled unchecked.
-        limit = min(most_visits, 2 * int(state.visits) + 10 * n)
-        while state.visits < limit:
-            pause = min(limit, state.visits + at_once)
-            reached = _descend(*data, problem.alpha, problem.w, active, sweep, goal, pause)
-            progress.iterations = max(1, math.ceil(state.visits / n))
+        limit = min(most_visits, 2 * visits + 10 * n)
+        while visits < limit:
+            room = min(limit - visits, at_once)
+            reached, made = _descend(*data, problem.alpha, problem.w, active, sweep, goal, room)
+            visits += made
+            progress.iterations = max(1, math.ceil(visits / n))
             if reached or progress.interrupted():
                 break
-        state.visits += n // 2 + 1  # the measurement
+        visits += n // 2 + 1  # the measurement
         problem.margins = design.margins(problem.w, problem.signs)
         problem.measure()
     problem.pull = problem.w.copy()
@@ -76,8 +85,8 @@ def _start_from_weights(problem: Problem) -> None:
 
 
 @inner
-def _best_alpha(alpha: float, rise: float, curvature: float, top: float) -> float:
-    return min(max(alpha + rise / max(curvature, 1e-300), 0.0), top)
+def _next_alpha(alpha: float, rise: float, curvature: float, top: float) -> float:
+    return min(max(alpha + _OVERSHOOT * rise / max(curvature, 1e-300), 0.0), top)
 
 
 @kernel
@@ -93,18 +102,22 @@ def _descend(
     active: Ints,
     sweep: Records,
     goal: float,
-    pause: int,
-) -> bool:
-    """Visit active rows until a sweep's gap is within `goal` (True), or until visit `pause`."""
-    s = sweep[0]
-    while s.visits < pause:
+    most: int,
+) -> tuple[bool, int]:
+    """Visit at most so many active rows. Returns whether a sweep's gap met `goal`; the visits."""
+    s, visits = sweep[0], 0
+    while visits < most:
         if s.at == 0:
             s.draw = shuffle(active, s.size, s.draw)
             s.kept, s.gap, s.worst = 0, 0.0, 0.0
         size, kept, gap, worst, bar = s.size, s.kept, s.gap, s.worst, s.bar
-        end = min(size, s.at + pause - s.visits)
+        end = min(size, s.at + most - visits)
         for at in range(s.at, end):
-            fetch_ahead(X, active, at, size)
+            soon = fetch_ahead(X, active, at, size)
+            prefetch(alpha, soon)
+            prefetch(signs, soon)
+            prefetch(costs, soon)
+            prefetch(norms, soon)
             i = active[unsigned(at)]
             row = unsigned(i)
             old, slack = alpha[row], 1 - signs[row] * score(X, constant, i, w)
@@ -115,15 +128,15 @@ def _descend(
             else:
                 worst = max(worst, abs(rise))
                 gap += costs[row] * (loss_at(slack, loss.softness) - old * (slack + rise) / 2)
-                new = _best_alpha(old, rise, costs[row] * norms[row] + loss.softness, loss.top)
+                new = _next_alpha(old, rise, costs[row] * norms[row] + loss.softness, loss.top)
                 move(w, (new - old) * costs[row] * signs[row], X, constant, i)
                 alpha[row] = new
             active[unsigned(kept)] = i
             kept += 1
-        s.visits += end - s.at
+        visits += end - s.at
         s.at, s.kept, s.gap, s.worst = end, kept, gap, worst
         if end == size:
             s.size, s.at, s.bar = kept, 0, worst
             if not gap > goal:
-                return True
-    return False
+                return True, visits
+    return False, visits

@@ -4,7 +4,7 @@ A pass is cut into blocks by the size of the data alone, and its sums are added 
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -46,11 +46,6 @@ class Design:
     def columns(self) -> Matrix:
         return transposed(self.X)
 
-    def each_block(self, task: Callable[[slice], Result], length: int) -> list[Result]:
-        if length <= self.block_rows:
-            return [task(slice(0, length))]
-        return self.executor.map(task, spans(length, self.block_rows))
-
     def each_class(self, task: Callable[[int], Result], count: int, passes: int) -> list[Result]:
         """On threads, unless the passes are so short that they would wait for the interpreter."""
         if self.n * row_work(self.X) * passes < BLOCK // 4:
@@ -58,7 +53,9 @@ class Design:
         return self.executor.map(task, range(count))
 
     def _total(self, task: Callable[[slice], Floats], length: int) -> Floats:
-        total, *others = self.each_block(task, length)
+        if length <= self.block_rows:
+            return task(slice(0, length))
+        total, *others = self.executor.map(task, spans(length, self.block_rows))
         for other in others:
             total += other
         return total
@@ -77,10 +74,13 @@ class Design:
     def margins(self, w: Floats, signs: Floats) -> Floats:
         """signs * (X @ w)"""
         out = np.empty(self.n)
-        self.each_block(
-            lambda block: _margins(self.X, self.constant, block.start, block.stop, w, signs, out),
-            self.n,
-        )
+        task = partial(_margins, self.X, self.constant, w, signs, out)
+        if self.n <= self.block_rows:
+            task(0, self.n)
+        else:
+            self.executor.map(
+                lambda rows: task(rows.start, rows.stop), spans(self.n, self.block_rows)
+            )
         return out
 
     def combine(self, rows: Longs, scales: Floats) -> Floats:
@@ -124,7 +124,7 @@ def _survey(
 
 @kernel
 def _margins(
-    X: Matrix, constant: float, lo: int, hi: int, w: Floats, signs: Floats, out: Floats
+    X: Matrix, constant: float, w: Floats, signs: Floats, out: Floats, lo: int, hi: int
 ) -> None:
     for i in range(lo, hi):
         out[i] = signs[i] * score(X, constant, i, w)

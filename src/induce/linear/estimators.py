@@ -16,6 +16,7 @@ from induce.core.blocks import Threads
 from induce.core.classifier import checked_weights, class_multipliers, require_two_classes
 from induce.core.errors import InputError, listing, shown
 from induce.core.estimator import VectorClassifier, as_vectors, encode_labels
+from induce.core.matrix import Matrix, is_sparse, sparse_view
 from induce.core.settings import FLAG, check
 from induce.core.state import State, require
 from induce.core.steps import Callback, Steps
@@ -25,6 +26,7 @@ from induce.linear.evidence import LinearSVMEvidence, PerceptronEvidence
 from induce.linear.hyperplanes import Hyperplanes
 from induce.linear.options import LinearSVMOptions, PerceptronOptions
 from induce.linear.perceptron import Memory, Training
+from induce.linear.rows import repeats_a_column
 from induce.linear.svm import fit_linear_svm
 
 Options = TypeVar("Options", LinearSVMOptions, PerceptronOptions)
@@ -53,12 +55,15 @@ class _Linear(VectorClassifier[Hyperplanes]):
         cases = np.ones(len(self.classes_)) if plain else np.bincount(labels, weights)
         weights, emphasis = self._weighed(labels, weights, cases)
         require_two_classes(np.arange(len(cases), dtype=np.int32), cases * emphasis)
-        return as_vectors(X), labels, weights, emphasis
+        return _training_rows(X), labels, weights, emphasis
 
     def _weighed(self, y: Ints, weights: Floats, cases: Any) -> tuple[Floats, Floats]:
         """The weights of the rows and of the classes. A class of weight 0 loses its rows."""
         emphasis = class_multipliers(self.class_weight, self.classes_.tolist(), cases)
         return weights if emphasis.all() else weights * (emphasis > 0)[y], emphasis
+
+    def _matrix(self, X: Any) -> Matrix:
+        return _unsorted(self._new_rows(X))
 
     @property
     def coef_(self) -> Any:
@@ -96,6 +101,19 @@ class _Linear(VectorClassifier[Hyperplanes]):
         check_is_fitted(self)
         self._sparse_coef = None
         return self
+
+
+def _unsorted(X: Any) -> Matrix:
+    """Text vectorisers leave a row's columns in any order, and sorting costs as much as a fit."""
+    if is_sparse(X) and X.format == "csr" and X.dtype.kind in "biuf":
+        return sparse_view(X.shape, X.data, X.indptr, X.indices)
+    return as_vectors(X)
+
+
+def _training_rows(X: Any) -> Matrix:
+    rows = _unsorted(X)
+    doubtful = is_sparse(X) and not X.has_canonical_format
+    return as_vectors(X) if doubtful and repeats_a_column(rows) else rows
 
 
 def _shaped(values: Any, shape: tuple[int, ...], name: str) -> Floats:
@@ -321,7 +339,7 @@ class Perceptron(_Linear):
         labels, weights = self._indices(y, X.shape[0]), checked_weights(sample_weight, X.shape[0])
         weights, emphasis = self._weighed(labels, weights, None)
         every = Classes(np.ones(len(self.classes_), np.bool_), emphasis)
-        design = Design(as_vectors(X), float(options.fit_intercept), Threads(self.n_jobs))
+        design = Design(_training_rows(X), float(options.fit_intercept), Threads(self.n_jobs))
         past = (self.hypothesis_, self._memory) if fitted else (None, None)
         training = Training(design, labels, every, weights, options, *past)
         self._train(training, self._steps(None), self.t_ if fitted else 1.0)

@@ -1,45 +1,64 @@
 """The L1 penalty, by a proximal Newton method (as in Yuan, Ho and Lin 2012).
 
-Each step minimises |w|_1 plus a quadratic model of the loss, by coordinate descent. Tall data
-keeps the model as a Gram matrix. Wide data keeps it as the few columns that matter, cut down to
-the rows that have a loss.
+Each step minimises |w|_1 plus a quadratic model of the loss, by coordinate descent. Where that
+creeps, as it does on correlated columns, a linear solve on the weights in use leaps ahead. Wide
+data is modelled on the few columns that matter, cut down to the rows that have a loss.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
 from induce.core.kernel import kernel, unsigned
-from induce.core.matrix import SPARSE, Matrix, as_matrix, entry, stored
-from induce.linear.hessian import Gram, is_tall
+from induce.core.matrix import SPARSE, Matrix, as_array, as_matrix, sparse_view
+from induce.linear.hessian import Gram, conjugate_gradients, is_tall, solve_positive
 from induce.linear.problem import Problem
-from induce.linear.rows import WORK, add_row, n_entries, row_dot, shuffle
+from induce.linear.rows import ROW_COST, WORK, add_row, n_entries, row_dot, shuffle
 from induce.linear.smooth import SmoothLoss
 
 _ACCURACY = 0.1  # by how much a step is to cut the model's violation of optimality
-_MOST_SWEEPS = 1000
+_MOST_LEAPS, _FEWEST_SWEEPS, _MOST_CONJUGATE = 3, 10, 30
+_LEAP_OVERHEAD = 200_000  # entries that a sweep reads while the interpreter sets up a leap
 _FEWEST_NEW = 32  # columns that may join the working set in a step
 
 
+class _Model(NamedTuple):
+    """strength |w|_1 + slopes.s + s.Gs / 2, for the step s that has led to w."""
+
+    matrix: Matrix  # G; or if it is sparse, a matrix whose rows have the products G
+    diagonal: Floats  # of G
+    slopes: Floats
+    strength: float
+    w: Floats
+    image: Floats  # s times the matrix
+
+
 def proximal_newton(problem: Problem) -> None:
-    progress, w = problem.progress, problem.w
-    loss = SmoothLoss(problem, 1 / problem.loss.softness)
-    gram = Gram(problem.design, problem.costs) if is_tall(problem.design) else None
+    design, progress, w, softness = (
+        problem.design,
+        problem.progress,
+        problem.w,
+        problem.loss.softness,
+    )
+    loss = SmoothLoss(problem, 1 / softness)
+    gram = Gram(design, problem.costs, progress.interrupted) if is_tall(design) else None
     moving = True
     loss.respond()
     while not progress.finished() and moving:
+        working = np.arange(len(w)) if gram else _working_set(w, problem.pull)
         if gram:
-            working = np.arange(len(w))
-            matrix = gram.over(loss.curved)
-            model, diagonal = as_matrix(matrix.T if len(w) == 1 else matrix), matrix.diagonal()
+            matrix, diagonal = _square(gram.over(loss.curved))
         else:
-            working = _working_set(w, problem.pull)
-            model, diagonal = _columns(problem, working, np.sqrt(problem.costs * loss.curved))
-        start = w[working]
-        target = _minimise(problem, model, gram is not None, diagonal.copy(), start, working)
+            cut = _sparse_columns if design.X.layout == SPARSE else _dense_columns
+            matrix, diagonal = cut(problem, working, np.sqrt(problem.costs * loss.curved))
+        start, slopes = w[working], -softness * problem.pull[working]
+        model = _Model(matrix, diagonal, slopes, softness, start.copy(), np.zeros(matrix.n_columns))
+        _minimise(model, problem)
         step = np.zeros(len(w))
-        step[working] = target - start
-        # The penalty is convex, so up to the target it lies under this line.
-        moving = loss.descend(step, (np.abs(target) - np.abs(start)).sum(), 0.0, 1.0)
+        step[working] = model.w - start
+        # The penalty is convex, so up to the model's minimum it lies under this line.
+        moving = loss.descend(step, (np.abs(model.w) - np.abs(start)).sum(), 0.0, 1.0)
         loss.respond()
         progress.iterations += 1
 
@@ -54,37 +73,69 @@ def _working_set(w: Floats, pull: Floats) -> Longs:
     return used.nonzero()[0]  # type: ignore[no-any-return]
 
 
-def _columns(problem: Problem, working: Longs, roots: Floats) -> tuple[Matrix, Floats]:
-    """The working columns times `roots`, as the rows of a sparse matrix; their squared lengths."""
-    design = problem.design
-    columns, room = design.columns, len(working) * design.n
-    if columns.layout == SPARSE:
-        ordinary = working[working < columns.n_rows]
-        room = int((columns.indptr[ordinary + 1] - columns.indptr[ordinary]).sum()) + design.n
+def _square(gram: Floats) -> tuple[Matrix, Floats]:
+    return as_matrix(gram), gram.diagonal().copy()
+
+
+def _dense_columns(problem: Problem, working: Longs, roots: Floats) -> tuple[Matrix, Floats]:
+    X, rows = as_array(problem.design.X), roots.nonzero()[0]
+    columns = X.take(working, axis=1, mode="clip")[rows].astype(np.float64, copy=False)
+    columns[:, working == X.shape[1]] = problem.design.constant
+    columns *= roots[rows, None]
+    return _square(columns.T.dot(columns))
+
+
+def _sparse_columns(problem: Problem, working: Longs, roots: Floats) -> tuple[Matrix, Floats]:
+    """The working columns times `roots`, as the rows of a matrix; their squared lengths."""
+    design, columns = problem.design, problem.design.columns
+    ordinary = working[working < columns.n_rows]
+    room = int((columns.indptr[ordinary + 1] - columns.indptr[ordinary]).sum()) + design.n
     indptr, diagonal = np.zeros(len(working) + 1, np.int64), np.empty(len(working))
     indices, values = np.empty(room, np.int32), np.empty(room)
     _cut(columns, design.constant, working, roots, indptr, indices, values, diagonal)
-    for array in indptr, indices, values:
-        array.setflags(write=False)
-    shape = len(working), design.n, 0, 0
-    return Matrix(SPARSE, *shape, values, columns.singles, indptr, indices), diagonal
+    return sparse_view((len(working), design.n), values, indptr, indices), diagonal
 
 
-def _minimise(
-    problem: Problem, model: Matrix, is_gram: bool, diagonal: Floats, start: Floats, working: Longs
-) -> Floats:
-    """The model's minimum, nearly. Both terms are divided by the loss's sigma."""
-    softness = problem.loss.softness
-    target, slopes = start.copy(), -softness * problem.pull[working]
-    image, order = np.zeros(model.n_columns), np.arange(len(start), dtype=np.int32)
-    at_once, goal = min(WORK // (n_entries(model) + 1) + 1, _MOST_SWEEPS), -1.0
-    for _ in range(_MOST_SWEEPS // at_once):
-        goal, reached = _sweep(
-            model, is_gram, diagonal, slopes, softness, target, image, order, goal, at_once
+def _minimise(model: _Model, problem: Problem) -> None:
+    order, goal = np.arange(len(model.w), dtype=np.int32), -1.0
+    # The sweeps before a leap cost about as much as it does.
+    sweeps = _FEWEST_SWEEPS + _LEAP_OVERHEAD // (n_entries(model.matrix) + ROW_COST * len(order))
+    sweeps += 0 if model.matrix.layout == SPARSE else len(order) // 16
+    at_once = min(sweeps, WORK // (n_entries(model.matrix) + 1) + 1)
+    for _ in range(_MOST_LEAPS):
+        for _ in range(sweeps // at_once):
+            goal, reached = _sweep(model, order, goal, at_once)
+            if reached or problem.progress.interrupted():
+                return
+        if model.w.any():
+            _leap(model, problem)
+
+
+def _leap(model: _Model, problem: Problem) -> None:
+    """Head for the minimum among weights of the present signs. Those that reach 0 stay there."""
+    used, sparse = model.w.nonzero()[0], model.matrix.layout == SPARSE
+    rows, w, diagonal = as_array(model.matrix)[used], model.w[used], model.diagonal[used]
+    slopes = model.slopes[used] + model.strength * np.sign(w)
+    slopes += rows @ model.image if sparse else model.image[used]
+    if sparse:
+        columns, enough = rows.T, problem.progress.interrupted
+        direction = conjugate_gradients(
+            lambda v: rows @ (columns @ v), diagonal, -slopes, _ACCURACY, enough, _MOST_CONJUGATE
         )
-        if reached or problem.progress.interrupted():
-            break
-    return target
+    else:
+        direction = solve_positive(rows.take(used, axis=1), 1e-12 * diagonal, -slopes)
+    zero_at = np.where(w * direction < 0, -w / direction, np.inf)
+    corners = np.sort(zero_at[zero_at < 1])
+    lengths = np.append(corners[(1 << np.arange(0, len(corners).bit_length(), 2)) - 1], 1.0)[
+        :, None
+    ]
+    steps = np.where(lengths >= zero_at, -w, lengths * direction)
+    images = steps @ rows
+    squares = np.square(images) if sparse else steps * images[:, used]
+    changes = steps.dot(slopes) + squares.sum(axis=1) / 2
+    if changes[best := changes.argmin()] < 0:
+        model.w[used] += steps[best]
+        model.image[:] += images[best]
 
 
 @kernel
@@ -99,13 +150,12 @@ def _cut(
     diagonal: Floats,
 ) -> None:
     count = 0
-    for k in range(len(working)):
-        appended = working[k] == columns.n_rows
-        start, end = (0, len(roots)) if appended else stored(columns, working[k])
-        norm = 0.0
-        for place in range(start, end):
-            i, value = (place, constant) if appended else entry(columns, working[k], place)
-            value *= roots[unsigned(i)]
+    for k, j in enumerate(working):
+        appended, norm = j == columns.n_rows, 0.0
+        start, end = (0, len(roots)) if appended else (columns.indptr[j], columns.indptr[j + 1])
+        for at in range(unsigned(start), unsigned(end)):
+            i = at if appended else unsigned(columns.indices[at])
+            value = roots[i] * (constant if appended else columns.doubles[at])
             indices[unsigned(count)], values[unsigned(count)] = i, value
             count += value != 0
             norm += value * value
@@ -113,34 +163,23 @@ def _cut(
 
 
 @kernel
-def _sweep(
-    model: Matrix,
-    is_gram: bool,
-    diagonal: Floats,
-    slopes: Floats,
-    strength: float,
-    w: Floats,
-    image: Floats,
-    order: Ints,
-    goal: float,
-    sweeps: int,
-) -> tuple[float, bool]:
-    """Soft-threshold each weight in turn. `image` is the model's matrix times the step so far.
+def _sweep(model: _Model, order: Ints, goal: float, sweeps: int) -> tuple[float, bool]:
+    """Soft-threshold each weight in turn. Returns the goal, and whether it was reached.
 
-    A negative goal is replaced by a share of the first sweep's violation. Returns the goal, and
-    whether it was reached.
+    A negative goal is replaced by a share of the first sweep's violation.
     """
+    matrix, diagonal, slopes, strength, w, image = model
     draw = 1
     for _ in range(sweeps):
         draw, violation = shuffle(order, len(order), draw), 0.0
         for j in order:
-            slope = slopes[j] + (image[j] if is_gram else row_dot(model, j, image))
+            slope = slopes[j] + (row_dot(matrix, j, image) if matrix.layout == SPARSE else image[j])
             curvature = max(diagonal[j], 1e-100)
             free = w[j] * curvature - slope
             new = np.sign(free) * max(abs(free) - strength, 0.0) / curvature
             if new != w[j]:
                 violation += abs(new - w[j]) * curvature
-                add_row(image, new - w[j], model, j)
+                add_row(image, new - w[j], matrix, j)
                 w[j] = new
         goal = _ACCURACY * violation if goal < 0 else goal
         if not violation > goal:

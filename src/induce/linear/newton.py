@@ -9,9 +9,9 @@ from induce.linear.hessian import NewtonSystem
 from induce.linear.problem import HINGE, Problem
 from induce.linear.smooth import SmoothLoss
 
-_FIRST_SIGMA, _GROWTH, _SHARPEST = 1.0, 3.0, 1e6
+_FIRST_SIGMA, _GROWTH, _SHARPEST = 1.0, 2.0, 1e6
 _ACCURACY = 0.1  # of a step that is found by conjugate gradients
-_NEAR = 0.3
+_NEAR = 0.6  # the share of the gap that is due to the gradient, when the minimum counts as near
 _LONGEST = 1e6
 
 

@@ -98,7 +98,9 @@ class Training:
         self.W = model = self.classes.weights_of(start, self.design)
         self.planes = planes = np.zeros(len(model), PLANE)
         self.draw = memory.draw if memory else first_draw(self.options.seed)
-        self.extra = np.zeros(model.shape if self.variant or self.options.penalty else (len(model), 0))
+        self.extra = np.zeros(
+            model.shape if self.variant or self.options.penalty else (len(model), 0)
+        )
         if self.variant != PLAIN and memory and memory.last.shape == model.shape:
             self.W, planes["seen"] = memory.last.copy(), memory.seen
             if self.variant == AVERAGED:

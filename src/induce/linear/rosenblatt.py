@@ -78,7 +78,9 @@ def learn(X: Matrix, y: Ints, shares: Floats, rule: Rule, group: Group, visits: 
                 learning |= plane.learning
                 mistaken |= plane.last_mistake >= first
         cursor.at, visits = end % n, visits - (end - first)
-        if not learning or (mistaken & rule.pause_at_mistakes) | ((end == n) & rule.pause_at_passes):
+        if not learning or (mistaken & rule.pause_at_mistakes) | (
+            (end == n) & rule.pause_at_passes
+        ):
             return
 
 
@@ -106,7 +108,7 @@ def _present(
         i = order[unsigned(at)]
         sign = 2.0 * (y[unsigned(i)] == plane.positive) - 1.0
         if abs(margin) <= plane.doubt:
-            margin = sign * (plane.scale * _dot_in_order(X, i, w) + w[last])
+            margin = sign * (plane.scale * _reproducible_dot(X, i, w) + w[last])
         if penalised:
             _decay(plane, w, rule.decay)
         if margin <= 0:
@@ -149,12 +151,19 @@ def _decay(plane: np.record, w: Floats, decay: float) -> None:
 
 
 @inner
-def _dot_in_order(X: Matrix, i: int, w: Floats) -> float:
-    """The same to the last bit for a dense row and a sparse one."""
-    total = 0.0
+def _reproducible_dot(X: Matrix, i: int, w: Floats) -> float:
+    """The same to the last bit for a dense row and a sparse one, whatever its columns' order.
+
+    The terms are rounded to a grid on which their sum is exact.
+    """
+    largest, count, total = 0.0, 0, 0.0
     for k in range(*stored(X, i)):
         j, value = entry(X, i, k)
-        total += value * w[j]
+        largest, count = max(largest, abs(value * w[j])), count + (value * w[j] != 0)
+    shift = 4 * count * largest
+    for k in range(*stored(X, i)):
+        j, value = entry(X, i, k)
+        total += (value * w[j] + shift) - shift
     return total
 
 

@@ -1,6 +1,7 @@
 """What kernels do with one row. Dense or sparse, it takes the same calls.
 
-`row_dot`, `add_row` and `add_moments` need a matrix that has been through `by_rows`.
+`row_dot`, `add_row` and `add_moments` need a matrix that has been through `by_rows`. Nothing
+in this package needs a sparse row's columns to be in order.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
-from induce.core.kernel import compiled_as, inner, reordered, signed, unsigned
+from induce.core.kernel import compiled_as, inner, kernel, reordered, signed, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix
 from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
 
@@ -28,6 +29,22 @@ def lies_by_columns(X: Matrix) -> bool:
 def by_rows(X: Matrix) -> Matrix:
     """X, with the entries of each row side by side in memory."""
     return as_matrix(np.ascontiguousarray(as_array(X))) if lies_by_columns(X) else X
+
+
+def repeats_a_column(X: Matrix) -> bool:
+    """Whether some row of a sparse matrix has two entries in one column."""
+    return _repeats(X, np.full(X.n_columns, -1, np.int32))
+
+
+@kernel
+def _repeats(X: Matrix, last_row: Ints) -> bool:
+    found = False
+    for i in range(X.n_rows):
+        for at in range(*_sparse_row(X, i)):
+            j = unsigned(X.indices[at])
+            found |= last_row[j] == i
+            last_row[j] = i
+    return found
 
 
 def n_entries(X: Matrix) -> int:

@@ -66,7 +66,7 @@ def fit_linear_svm(
             outcomes = [crammer_singer(design, ranks, costs, joint, progress)]
             W = joint if n_classes > 2 else joint[1:] - joint[:1]
         else:
-            outcomes = design.each_class(against_the_rest, len(W), 0 if steps.snapshots else 3)
+            outcomes = design.each_class(against_the_rest, len(W), 0 if steps.snapshots else 8)
         return classes.hyperplanes(W, design), _evidence(outcomes, W, steps)
 
 
