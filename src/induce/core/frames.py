@@ -1,8 +1,11 @@
 """Frames to arrays. pandas and Polars are used only if the caller has imported them."""
 
+import re
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -91,6 +94,12 @@ def _plain(value: Any) -> Category:
     return value if isinstance(value, Category) else str(value)
 
 
+def value_of(text: str) -> Decimal | None:
+    """What is left of a category such as 007 or TRUE once a program has taken it for a number."""
+    text = {"true": "1", "false": "0"}.get(text.lower(), text)
+    return Decimal(text) if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", text) else None
+
+
 def kind_of(column: Any) -> str:
     """One of "number", "date" and "category"."""
     dtype = column.dtype
@@ -105,8 +114,23 @@ def kind_of(column: Any) -> str:
     if dtype.kind == "c":
         raise InputError("Complex data not supported.")
     if dtype.name == "object":
-        return "category" if any(isinstance(cell, str | bool) for cell in column) else "number"
+        if any(isinstance(cell, str | bool) for cell in column):
+            return "category"
+        return "date" if _holds_dates(column) else "number"
     return "date" if dtype.kind == "M" else "number" if dtype.kind in "iufm" else "category"
+
+
+def _holds_dates(objects: Any) -> bool:
+    return isinstance(next((cell for cell in objects if not _is_missing(cell)), None), date)
+
+
+def _seconds(cell: Any) -> float:
+    if _is_missing(cell):
+        return np.nan
+    if not isinstance(cell, date):
+        raise InputError(f"{shown(cell)} stands among dates. Make it a date, or None.")
+    moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() // 1
 
 
 def numbers_of(column: Any) -> Any:
@@ -126,6 +150,8 @@ def numbers_of(column: Any) -> Any:
     if dtype.kind == "M":
         stamps = np.asarray(column, "datetime64[us]").astype("datetime64[s]")
         return (stamps - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if dtype.name == "object" and _holds_dates(column):
+        return np.fromiter(map(_seconds, column), np.float64, len(column))
     if dtype.kind == "m":
         return np.asarray(column, "timedelta64[us]") / np.timedelta64(1, "s")
     if _is_from("pandas", column, "Series"):
@@ -173,6 +199,8 @@ def encode_as(X: Any, features: Sequence[Feature], wanted: Sequence[int]) -> Flo
                 encoded[:, j] = numbers_of(column)
             except ValueError:
                 raise _changed(feature, "dates" if feature.part else "numbers", "text") from None
+            if feature.part and kind_of(column) != "date" and not np.isnan(encoded[:, j]).all():
+                raise _changed(feature, "dates", "numbers")
         elif not few_rows and feature.category_types == {True} and _is_polars_text(column):
             batch[j] = _index_expression(column, feature)
         else:

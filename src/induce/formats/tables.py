@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,11 +15,11 @@ from induce.core.errors import InputError, warn
 from induce.core.files import PathLike
 from induce.formats import c45
 from induce.formats.arff import looks_like_arff, read_arff
-from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds
+from induce.formats.columns import CLOCK, ColumnReader, Kind, Typed, checked_kinds
 from induce.formats.declared import Attribute
 from induce.formats.delimited import read_delimited
 from induce.formats.libsvm import looks_like_libsvm, read_libsvm
-from induce.formats.source import Reading, Source, check_reading, open_source
+from induce.formats.source import Purpose, Reading, Source, check_reading, open_source
 from induce.formats.table import Table, distinct_names
 
 MOST_DENSE_CELLS = 1 << 29
@@ -60,6 +61,11 @@ def _typed_cells(reader: ColumnReader, cells: pl.Series, kind: Kind | None) -> p
 def _natural(typed: Typed, asked: bool) -> pl.Series:
     """Integers as integers, days as dates, and categories as text unless they were asked for."""
     column, values = typed
+    if column.unit == CLOCK:
+        nanoseconds = (values * 1e6).round().cast(pl.Int64) * 1000
+        return nanoseconds.cast(
+            pl.Time if values.is_between(0, 86_399).all() else pl.Duration("ns")
+        )
     if column.kind == "number" and ((values == values.floor()) & (values.abs() < 2**53)).all():
         return values.cast(pl.Int64)
     if column.kind == "date" and (values == values.dt.truncate("1d")).all():
@@ -84,13 +90,13 @@ def _sparse_columns(table: Table) -> dict[str, pl.Series]:
     return columns
 
 
-def open_table(table: Any, reading: Reading) -> Table:
+def open_table(table: Any, reading: Reading, purpose: Purpose = "train") -> Table:
     """From a path, or a Polars or pandas frame."""
     check_reading(reading)
     if isinstance(table, Table):
         return table
     if isinstance(table, str | os.PathLike):
-        opened = _read(open_source(table, reading))
+        opened = _read(open_source(table, reading, purpose))
     elif frames.is_frame(table):
         opened = Table(
             "the table", table if isinstance(table, pl.DataFrame) else _from_pandas(table), reading
@@ -100,6 +106,16 @@ def open_table(table: Any, reading: Reading) -> Table:
     if not opened.n_rows:
         raise opened.error("there are no rows of data.")
     return opened
+
+
+def files_of(table: Any) -> list[PathLike]:
+    """The files that make up a table. C4.5's come in a set."""
+    if not isinstance(table, str | os.PathLike):
+        return []
+    suffixes = ".names", ".data", ".test"
+    if not Path(table).name.lower().removesuffix(".gz").endswith(suffixes):
+        return [table]
+    return [table, *filter(None, (c45.sibling(Path(table), suffix) for suffix in suffixes))]
 
 
 def _read(source: Source) -> Table:
@@ -144,19 +160,24 @@ def _read_parquet(source: Source) -> Table:
 def _from_pandas(frame: Any) -> pl.DataFrame:
     """Column by column, since Polars' own conversion needs PyArrow and refuses mixed cells."""
     names = distinct_names([str(name) for name in frame.columns], "the table")
-    columns = {}
-    for name, column in zip(names, frames.columns_of(frame, range(len(names))), strict=True):
-        kind = frames.kind_of(column)
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-            columns[name] = pl.Series(column.to_numpy(), nan_to_null=True)
-            continue
-        if kind != "category":
-            with suppress(TypeError):  # such as Python's own dates, which are read as text
-                numbers = pl.Series(frames.numbers_of(column), nan_to_null=True)
-                columns[name] = pl.from_epoch(numbers.cast(pl.Int64)) if kind == "date" else numbers
-                continue
-        codes, values, declared = frames.factorize(column)
-        texts = list(map(str, values))
-        dtype = pl.Enum(dict.fromkeys(texts)) if declared else pl.String
-        columns[name] = pl.Series([*texts, None], dtype=dtype).gather(codes)
-    return pl.DataFrame(columns)
+    columns = map(_from_series, frames.columns_of(frame, range(len(names))))
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _from_series(column: Any) -> pl.Series:
+    kind = frames.kind_of(column)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    if column.dtype.kind in "biu" and hasattr(column.dtype, "numpy_dtype"):  # nullable
+        values = pl.Series(column.to_numpy(column.dtype.numpy_dtype, na_value=False))
+        return values.set(pl.Series(column.isna().to_numpy()), None)
+    if column.dtype == object and {type(cell) for cell in column.dropna()} in ({bool}, {int}):
+        return pl.Series(column.where(column.notna(), None).tolist(), strict=False)
+    if kind != "category":
+        with suppress(TypeError):  # such as Python's times of day, which are read as text
+            numbers = pl.Series(frames.numbers_of(column), nan_to_null=True)
+            return pl.from_epoch(numbers.cast(pl.Int64)) if kind == "date" else numbers
+    codes, cells, declared = frames.factorize(column)
+    texts = list(map(str, cells))
+    dtype = pl.Enum(list(dict.fromkeys(texts))) if declared else pl.String
+    return pl.Series([*texts, None], dtype=dtype).gather(codes)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induce import __version__
-from induce.core.errors import InputError
+from induce.core.errors import InputError, warn
 from induce.core.files import PathLike, replacing
 from induce.core.state import Stateful, require
 
@@ -22,6 +22,7 @@ KINDS = {
     "Model": "induce.workflows.model",
     "C45Classifier": "induce.trees.estimators",
     "C45RulesClassifier": "induce.trees.estimators",
+    "SVC": "induce.svm.estimators",
     "LinearSVC": "induce.linear.estimators",
     "Perceptron": "induce.linear.estimators",
 }
@@ -29,10 +30,11 @@ _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 
 
 def save(result: Stateful, path: PathLike) -> None:
-    """Write a model or a fitted estimator. The file is replaced whole, or not at all."""
+    """Write a model or a fitted estimator, whole or not at all. It replaces only another model."""
     kind = type(result).__name__
     if KINDS.get(kind) != type(result).__module__:
         raise TypeError(f"Cannot save a {kind}; only {', '.join(KINDS)}.")
+    check_replaceable(path)
     arrays: list[NDArray[Any]] = []
 
     def plain(value: Any) -> Any:
@@ -48,6 +50,20 @@ def save(result: Stateful, path: PathLike) -> None:
         archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
         for i, array in enumerate(arrays):
             archive.writestr(zipfile.ZipInfo(f"arrays/{i}"), array.tobytes())
+    if held := getattr(getattr(result, "hypothesis_", result), "holds", ""):
+        warn(f"{path} holds {held}. Share it only with those who may see the data.")
+
+
+def check_replaceable(path: PathLike) -> None:
+    """Only the start of the file is read, so that a damaged model can be fitted again."""
+    if Path(path).is_file():
+        with Path(path).open("rb") as file:
+            start = file.read(200)
+        if start and not (start.startswith(b"PK") and b'"format": "induce"' in start):
+            raise InputError(
+                f"{path}: this file is not a saved model, so it is not replaced. "
+                "Save to another name, or delete it first."
+            )
 
 
 def load(path: PathLike) -> Any:

@@ -1,8 +1,8 @@
 """What there is to explain. Columns and classes are indices, which `Names` puts into words."""
 
 import heapq
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, cast
 
 from induce.core.arrays import Floats
@@ -107,19 +107,24 @@ class Weights:
     spreads: Floats | None = None  # how much each term varies, to rank them by
     terms: Sequence["Term"] | None = None  # None if they are the features, in order
     duels: bool = False  # (0, 1), (0, 2), ...; above zero for the first of the pair
+    break_ties: bool = True  # between equal votes, by the sum of a class's scores
+
+    def term(self, j: int) -> "Term":
+        return Term(j) if self.terms is None else self.terms[j]
 
 
 class Term(NamedTuple):
     feature: int
     category: int | None = None  # MISSING for the term that is 1 if the value is missing
     fill: float | None = None  # stands in for a missing number
+    met_missing: bool = False  # in training
 
 
 MISSING = -1
 
 
 class SupportVector(NamedTuple):
-    row: int | None  # among the training rows, from 0
+    row: int  # among the training rows, from 0
     label: int
     influence: float  # the sum of its multipliers
     values: list[tuple[int, float]]  # its most distinctive features, and its value of each
@@ -136,11 +141,19 @@ class Support:
 Explanation = DecisionTree | RuleList | Weights | Support
 
 
+class NumberFormat(NamedTuple):
+    """How a column wrote its numbers, if not as plain digits."""
+
+    decimal: str
+    unit: str
+
+
 @dataclass(frozen=True)
 class Names:
     features: tuple[Feature, ...]
     classes: tuple[Category, ...]
     target: str | None = None
+    formats: Mapping[str, NumberFormat] = field(default_factory=dict)  # by column
 
 
 def paths(tree: DecisionTree) -> Iterator[Rule]:

@@ -1,18 +1,32 @@
 """Explanations as one SQLite query, which adds the column `prediction` to a table.
 
 The query first reads the model's columns into a row `x`, so that it does not matter whether the
-table holds numbers as numbers or, as after a CSV import, as text.
+table holds numbers as numbers or, as after a CSV import, as text. A cell that it cannot read stops
+it with a message.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from itertools import combinations
 
-from induce.core.errors import printable
+from induce.core.errors import InputError, printable, shown
 from induce.core.explain import text
-from induce.core.explain.data import Condition, DecisionTree, Names, RuleList
+from induce.core.explain.data import (
+    MISSING,
+    Condition,
+    DecisionTree,
+    Names,
+    NumberFormat,
+    RuleList,
+    Term,
+    Weights,
+)
 from induce.core.features import Category, Feature
+from induce.core.frames import value_of
 
+MOST_COLUMNS = 2000
 MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take the walk
 
 _DATE_PARTS = {
@@ -43,16 +57,38 @@ _WALK = """\
     GROUP BY class ORDER BY ROUND(SUM(weight * chance), 12) DESC, class LIMIT 1)"""
 
 
-def write(what: DecisionTree | RuleList, names: Names, table: str) -> str:
-    if isinstance(what, RuleList):
-        conditions = [condition for rule in what.rules for condition in rule.conditions]
+_HIGHEST = """\
+(WITH score(class, value) AS (VALUES
+{scores})
+    SELECT CASE WHEN value NOTNULL THEN CASE class {labels} END END
+    FROM score ORDER BY value DESC NULLS FIRST, class LIMIT 1)"""
+
+_DUELS = """\
+(WITH duel(one, other, value) AS (VALUES
+{scores}),
+      side(class, won, value) AS (
+        SELECT one, value >= 0, value FROM duel UNION ALL SELECT other, value < 0, -value FROM duel)
+    SELECT CASE WHEN COUNT(value) = COUNT(*) THEN CASE class {labels} END END
+    FROM side GROUP BY class ORDER BY SUM(won) DESC, {ties}class LIMIT 1)"""
+
+
+def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> str:
+    if isinstance(what, Weights):
+        terms = map(what.term, what.weights.any(axis=0).nonzero()[0].tolist())
+        writer = _Writer(names, {term.feature for term in terms})
+        body = writer.weights(what)
+    elif isinstance(what, RuleList):
+        writer = _Writer(names, {test.feature for rule in what.rules for test in rule.conditions})
+        body = writer.rules(what)
     else:
-        conditions = [node.condition for node in what.nodes if node.condition]
-    writer = _Writer(names, sorted({condition.feature for condition in conditions}))
-    body = writer.rules(what) if isinstance(what, RuleList) else writer.tree(what)
+        writer = _Writer(names, {node.condition.feature for node in what.nodes if node.condition})
+        body = writer.tree(what)
     lines = ["SELECT t.*, (", f"  SELECT {body}"]
     if writer.alias:
-        reads = [f"    {_read(names.features[j])} AS {name}" for j, name in writer.alias.items()]
+        reads = [
+            f"    {_read(names.features[j], names.formats)} AS {name}"
+            for j, name in writer.alias.items()
+        ]
         lines += ["  FROM (SELECT", ",\n".join(reads), "  ) AS x"]
     return "\n".join([*lines, ") AS prediction", f"FROM {_identifier(table)} AS t"])
 
@@ -71,25 +107,78 @@ def _literal(value: Category) -> str:
 
 def _real(value: float) -> str:
     """SQLite can misround digits that fall almost halfway between two doubles."""
-    digits = text.number(value)
+    digits = text.number(value := float(value))
     doubtful = abs(Fraction(digits) - Fraction(value)) > Fraction(math.ulp(value)) * 49 / 100
     return f"{value:.19g}" if doubtful else digits
 
 
-def _read(feature: Feature) -> str:
+def _read(feature: Feature, formats: Mapping[str, NumberFormat]) -> str:
     column = f"t.{_identifier(feature.column)}"
+    if True in feature.category_types:
+        return _read_category(column, feature)
     if feature.part:
-        return _DATE_PARTS[feature.part].format(column)
-    if True not in feature.category_types:
-        return f"CASE WHEN {column} GLOB '*[0-9]*' THEN CAST({column} AS REAL) END"
-    if not feature.spellings:
-        return f"CAST({column} AS TEXT)"
+        arms, wanted = _date_arms(column), "dates such as 2024-01-31"
+    else:
+        arms, wanted = _number_arms(column, formats.get(feature.column)), "numbers such as 1234.5"
+    # SQLite has no RAISE outside triggers, but it quotes a bad JSON path in its error.
+    message = _literal(printable(f"column {feature.column} must hold {wanted}"))
+    arms += [f"{column} GLOB '*[0-9]*' AND {column} NOT GLOB '#*' THEN json_extract(0, {message})"]
+    value = "CASE" + "".join(f"\n      WHEN {arm}" for arm in arms) + "\n    END"
+    return _DATE_PARTS[feature.part].format(value) if feature.part else value
+
+
+def _date_arms(column: str) -> list[str]:
+    digits = f"{column} NOT GLOB '*[^0-9.]*' AND {column} + 0 BETWEEN"
+    year, month, day = (f"substr({column}, {at})" for at in ("1, 4", "5, 2", "7, 2"))
+    return [
+        f"{column} GLOB '????-??-*' AND datetime({column}) NOTNULL THEN {column}",
+        f"{digits} 19000101 AND 20991231 THEN {year} || '-' || {month} || '-' || {day}",
+        f"{digits} 20000 AND 80000 THEN {column} + 2415018.5",  # a spreadsheet's count of days
+    ]
+
+
+def _number_arms(column: str, format: NumberFormat | None) -> list[str]:
+    def arm(cell: str) -> str:
+        return f"CAST({cell} AS NUMERIC) = {cell} THEN CAST({cell} AS REAL)"
+
+    if format is None:
+        return [arm(column)]
+    unit = format.unit
+    changes = {unit: "e-2" if unit == "%" else ""} if unit else {}
+    changes |= {" ": "", "(": "-", ")": ""}
+    changes |= {",": ""} if format.decimal == "." else {".": "", ",": "."}
+    cell = column
+    for old, new in changes.items():
+        cell = f"REPLACE({cell}, {_literal(old)}, {_literal(new)})"
+    cell = f"RTRIM({cell}, 's')" if unit.isalpha() else cell
+    # Beside decimal commas, the text 1.200 is not the plain number that it seems.
+    grouped = f"typeof({column}) = 'text' AND {column} GLOB '*.[0-9][0-9][0-9]'"
+    arms = [
+        f"NOT ({grouped}) AND {arm(column)}" if format.decimal == "," else arm(column),
+        arm(cell),
+    ]
+    zeros = f"{_literal(unit + '-')}, {_literal('-' + unit)}"  # as accountants write them
+    return [*arms, f"REPLACE({column}, ' ', '') IN ({zeros}) THEN 0"] if unit else arms
+
+
+def _read_category(column: str, feature: Feature) -> str:
     categories = feature.categories or ()
+    # A loader turns 01001 into 1001 and TRUE into 1, or 1.0 if the column has gaps.
+    values = [value_of(str(category)) for category in categories]
+    counts = Counter(values)
+    spellings: dict[str, int | None] = {
+        spelling: i
+        for i, value in enumerate(values)
+        if value is not None and counts[value] == 1
+        for spelling in (f"{value.normalize():f}", repr(float(value)))
+        if spelling not in feature.index
+    }
     respelt = " ".join(
         f"WHEN {_literal(spelling)} THEN {'NULL' if i is None else _literal(categories[i])}"
-        for spelling, i in feature.spellings
+        for spelling, i in (spellings | dict(feature.spellings)).items()
     )
-    return f"CASE TRIM({column}) {respelt} ELSE TRIM({column}) END"
+    cell = f"TRIM({column})" if feature.spellings else f"CAST({column} AS TEXT)"
+    return f"CASE {cell} {respelt} ELSE {cell} END" if respelt else cell
 
 
 def _values(rows: Iterable[tuple[int, int, float]]) -> str:
@@ -98,8 +187,17 @@ def _values(rows: Iterable[tuple[int, int, float]]) -> str:
 
 
 class _Writer:
-    def __init__(self, names: Names, used: list[int]) -> None:
-        self.names = names
+    def __init__(self, names: Names, features: set[int]) -> None:
+        self.names, used = names, sorted(features)
+        if words := [names.features[j] for j in used if names.features[j].word is not None]:
+            raise InputError(
+                f"The model reads the words of {shown(words[0].column)}, which SQLite cannot "
+                "split. For SQL, fit it again with that column ignored."
+            )
+        if len(used) > MOST_COLUMNS:
+            raise InputError(
+                f"The model has {len(used):,} columns; SQLite allows {MOST_COLUMNS:,}."
+            )
         written = [printable(names.features[j].name) for j in used]
         if len({name.casefold() for name in written}) < len(used):  # SQL's names ignore case
             written = [f"{name} {j}" for name, j in zip(written, used, strict=True)]
@@ -119,6 +217,40 @@ class _Writer:
 
     def test(self, condition: Condition) -> str:
         return f"x.{self.alias[condition.feature]} {condition.operator} {self.operand(condition)}"
+
+    def labels(self) -> str:
+        return " ".join(f"WHEN {k} THEN {self.label(k)}" for k in range(len(self.names.classes)))
+
+    def term(self, term: Term) -> str:
+        value = f"x.{self.alias[term.feature]}"
+        if term.category == MISSING:
+            return f"({value} ISNULL)"
+        if term.category is not None:
+            return f"({value} IS {self.operand(Condition(term.feature, '=', term.category))})"
+        if self.names.features[term.feature].part == "date":
+            value = f"strftime('%s', {value})"
+        return value if term.fill is None else f"COALESCE({value}, {_real(term.fill)})"
+
+    def score(self, what: Weights, k: int, indent: str) -> str:
+        parts = [_real(what.intercepts[k])]
+        for j in what.weights[k].nonzero()[0].tolist():
+            parts.append(f"{_real(what.weights[k, j])} * {self.term(what.term(j))}")
+        plus = f"\n{indent}+ "
+        while len(parts) > 100:  # SQLite limits the depth of an expression
+            parts = [f"({plus.join(parts[at : at + 100])})" for at in range(0, len(parts), 100)]
+        return plus.join(parts)
+
+    def weights(self, what: Weights) -> str:
+        if len(what.weights) == 1:
+            verdicts = f"WHEN 1 THEN {self.label(1)} WHEN 0 THEN {self.label(0)}"
+            return f"CASE {self.score(what, 0, ' ' * 4)} > 0\n  {verdicts} END"
+        sides = combinations(range(len(self.names.classes)), 2 if what.duels else 1)
+        scores = [
+            f"        ({', '.join(map(str, side))}, {self.score(what, k, ' ' * 10)})"
+            for k, side in enumerate(sides)
+        ]
+        query, ties = _DUELS if what.duels else _HIGHEST, "SUM(value) DESC, " * what.break_ties
+        return query.format(scores=",\n".join(scores), labels=self.labels(), ties=ties)
 
     def rules(self, rules: RuleList) -> str:
         default = self.label(rules.default.label) if rules.default else "NULL"
@@ -174,7 +306,5 @@ class _Writer:
                 if count
             ),
             tests="\n".join(f"          WHEN {child} THEN {test}" for _, child, _, test in edges),
-            labels=" ".join(
-                f"WHEN {k} THEN {self.label(k)}" for k in range(len(self.names.classes))
-            ),
+            labels=self.labels(),
         )
