@@ -9,7 +9,7 @@ from induce.linear.hessian import NewtonSystem
 from induce.linear.problem import HINGE, Problem
 from induce.linear.smooth import SmoothLoss
 
-_FIRST_SIGMA, _GROWTH, _SHARPEST = 1.0, 2.0, 1e6
+_FIRST_SIGMA, _WARM_SIGMA, _GROWTH, _SHARPEST = 1.0, 4.0, 2.0, 1e6
 _ACCURACY = 0.1  # of a step that is found by conjugate gradients
 _NEAR = 0.6  # the share of the gap that is due to the gradient, when the minimum counts as near
 _LONGEST = 1e6
@@ -18,6 +18,8 @@ _LONGEST = 1e6
 def newton(problem: Problem) -> None:
     progress, hinge = problem.progress, problem.loss == HINGE
     loss = SmoothLoss(problem, _FIRST_SIGMA if hinge else 1 / problem.loss.softness)
+    if hinge and problem.w.any() and not progress.iterations:
+        loss.sigma, loss.centre[:] = _WARM_SIGMA, 0.5  # rounded evenly about the margin
     system = NewtonSystem(problem.design, problem.costs, progress.interrupted)
     w, moving = problem.w, True
     loss.respond()

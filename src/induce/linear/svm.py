@@ -42,11 +42,16 @@ def fit_linear_svm(
     design = Design(X, options.constant, executor, weights)
     classes = Classes(np.bincount(y, weights, n_classes) > 0, emphasis)
     costs, W = np.multiply(weights, options.C, dtype=np.float64), classes.weights_of(start, design)
-    done = [0.0] * len(W)
+    jointly = options.multi_class == "crammer_singer" and len(W) > 0
+    W = np.zeros((2, design.width)) if jointly and n_classes == 2 else W
+    done = [0.0] * (1 if jointly else len(W))
+
+    def so_far() -> Floats:
+        return W[1:] - W[:1] if jointly and n_classes == 2 else W
 
     def report(k: int, fraction: float) -> bool:
         done[k] = max(done[k], min(fraction, 1.0))
-        snapshot = classes.hyperplanes(W.copy(), design) if steps.snapshots else None
+        snapshot = classes.hyperplanes(so_far().copy(), design) if steps.snapshots else None
         return steps.report("solving", sum(done) / len(done), snapshot)
 
     def against_the_rest(k: int) -> Outcome:
@@ -58,16 +63,14 @@ def fit_linear_svm(
         return progress.outcome((problem.alpha > 0) & (costs > 0))
 
     with one_blas_thread():
-        if options.multi_class == "crammer_singer" and len(W):
-            done, joint = [0.0], W if n_classes > 2 else np.zeros((2, design.width))
+        if jointly:
             ranks = np.maximum(np.cumsum(classes.present) - 1, 0).astype(np.int32)[y]
             costs = costs if emphasis is None else costs * emphasis[y]
             progress = Progress(options, partial(report, 0))
-            outcomes = [crammer_singer(design, ranks, costs, joint, progress)]
-            W = joint if n_classes > 2 else joint[1:] - joint[:1]
+            outcomes = [crammer_singer(design, ranks, costs, W, progress)]
         else:
             outcomes = design.each_class(against_the_rest, len(W), 0 if steps.snapshots else 8)
-        return classes.hyperplanes(W, design), _evidence(outcomes, W, steps)
+        return classes.hyperplanes(so_far(), design), _evidence(outcomes, so_far(), steps)
 
 
 def solve(problem: Problem) -> None:

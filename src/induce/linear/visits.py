@@ -1,7 +1,5 @@
 """Which rows a perceptron's pass visits, how often, and in what order before it is shuffled."""
 
-import math
-
 import numpy as np
 
 from induce.core.arrays import Floats, Ints
@@ -9,6 +7,7 @@ from induce.core.blocks import Executor
 from induce.core.distinct import digests_of
 from induce.core.errors import InputError
 from induce.core.matrix import Matrix
+from induce.core.sampling import sample
 
 _MOST_REPEATS = 16  # visits to the average row in a pass
 
@@ -40,11 +39,8 @@ def repeated(rows: Ints, weights: Floats) -> tuple[Ints, Floats]:
 
 def hold_out(visits: Ints, y: Ints, fraction: float, seed: int) -> tuple[Ints, Ints]:
     """The visits to learn from, and a random share of each class's to judge by."""
-    places, held = np.random.default_rng(seed).permutation(len(visits)), np.zeros(len(visits), bool)
-    labels = y[visits[places]]
-    for label in np.unique(labels):
-        own = places[labels == label]
-        held[own[: min(math.ceil(fraction * len(own)), len(own) - 1)]] = True
+    held = np.ones(len(visits), np.bool_)
+    held[sample(y[visits], 1 - fraction, 1, np.random.default_rng(seed))] = False
     if not held.any():
-        raise InputError("early_stopping needs rows to hold out, but no class has more than one.")
+        raise InputError("early_stopping has no row to hold out. Raise validation_fraction.")
     return visits[~held], visits[held]
