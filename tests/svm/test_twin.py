@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 from induce import SVC
 from induce.svm import gram, rounds, solver, workspace
 
+# The rows' digests wrap around, of which NumPy warns when the compiler is off.
+pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")
+
 KERNELS = [
     {"kernel": "rbf", "gamma": 0.3},
     {"kernel": "linear"},

@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
-from induce.core.distinct import Distinct
+from induce.core.blocks import Executor
 from induce.core.sampling import deal
+from induce.workflows.copies import find_copies
+from induce.workflows.preparation import Prepared
 
 
 class Fold(NamedTuple):
@@ -49,9 +51,12 @@ def make_folds(
     return Folds(rows, fold_of, groups, False)
 
 
-def folds_of_copies(rows: Ints, y: Ints, copies: Distinct, n: int, seed: int) -> Folds:
-    """As for rows with no group and no time, but copies go together."""
-    fold_of = deal(y[copies.rows], n, np.random.default_rng(seed))
+def folds_for(data: Prepared, rows: Ints, n: int, seed: int, executor: Executor) -> Folds:
+    """By the table's group and time. With neither, the copies of a row go together."""
+    e, (groups, times) = data.examples, (role and role[1] for role in (data.group, data.time))
+    if data.group or data.time or not (copies := find_copies(e.X, rows, executor)):
+        return make_folds(rows, e.y, groups, times, n, seed)
+    fold_of = deal(e.y[copies.rows], n, np.random.default_rng(seed))
     return Folds(rows, fold_of[copies.group], copies.group.astype(np.int64), False)
 
 

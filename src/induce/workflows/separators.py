@@ -20,7 +20,7 @@ from induce.core.search import ascend
 from induce.core.steps import Steps
 from induce.workflows.coded import Coded
 from induce.workflows.coding import Coding
-from induce.workflows.folds import make_folds
+from induce.workflows.folds import folds_for
 from induce.workflows.learners import Request
 from induce.workflows.preparation import Prepared
 from induce.workflows.reliance import reliance
@@ -68,8 +68,7 @@ def fit_coded(
     cases = np.bincount(y, weights, e.n_classes)
     emphasis = class_multipliers(request.class_weight, range(e.n_classes), cases)
     # Related rows stay together here too, or tuning would reward remembering them.
-    groups, times = (role and role[1] for role in (data.group, data.time))
-    folds = make_folds(rows, e.y, groups, times, FOLDS - (times is not None), request.seed).fold_of
+    folds = folds_for(data, rows, FOLDS - bool(data.time), request.seed, executor).fold_of
     coded, tuning = Rows(coding.apply(table), y, weights, emphasis, folds), steps.part(0.5)
     separator, evidence, slope, chosen = method(coded, request, tuning, steps, executor)
     shares = np.zeros(len(data.features))

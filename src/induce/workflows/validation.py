@@ -12,8 +12,7 @@ from induce.core.matrix import as_array, as_matrix
 from induce.core.steps import Steps
 from induce.formats.columns import ColumnReader
 from induce.formats.table import Table
-from induce.workflows.copies import find_copies
-from induce.workflows.folds import Folds, folds_of_copies, make_folds
+from induce.workflows.folds import Folds, folds_for
 from induce.workflows.learners import Fit
 from induce.workflows.preparation import Prepared
 from induce.workflows.scores import Scores, Trial
@@ -50,11 +49,8 @@ def cross_validate(
     e = data.examples
     rows = np.flatnonzero(e.weights).astype(np.int32)
     n_folds = min(n_folds or (10 if len(rows) <= MANY_ROWS else 5), len(rows))
-    (group, groups), (time, times) = data.group or (None, None), data.time or (None, None)
-    if copies := None if group or time else find_copies(e.X, rows, executor):
-        folds = folds_of_copies(rows, e.y, copies, n_folds, seed)
-    else:
-        folds = make_folds(rows, e.y, groups, times, n_folds, seed)
+    group, time = (role and role[0] for role in (data.group, data.time))
+    folds = folds_for(data, rows, n_folds, seed, executor)
     results = executor.map(_FoldTask(fit, e, folds, steps), folds.tested)
     if not (trials := [trial for trial in results if trial is not None]):
         cause = f"{steps.stopped} came first" if steps.stopped else "no fold has rows to train on"
@@ -69,7 +65,7 @@ def cross_validate(
         method = f"{plural(len(results), 'period')} of {time}, each predicted from those before"
     if group:
         method += f", with no {group} in both training and test"
-    if copies:
+    if folds.groups is not None and not group:
         method += ", with the copies of a row in one fold"
     if len(trials) < len(results):
         cause = f"stopped by {steps.stopped}" if steps.stopped else "the rest had no training rows"
