@@ -10,7 +10,7 @@ demo: .venv/.installed
 # The second run interprets the kernels, which check no bounds when compiled.
 test: .venv/.test
 	$(BIN)/pytest -q -n auto
-	NUMBA_DISABLE_JIT=1 INDUCE_EXAMPLES=15 $(BIN)/pytest -q -n auto tests/trees/test_twin.py
+	NUMBA_DISABLE_JIT=1 INDUCE_EXAMPLES=15 $(BIN)/pytest -q -n auto tests/*/test_twin.py
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -105,13 +105,8 @@ def _compare(name: str, X, y) -> Iterator[Case]:
 def cases(only: str) -> Iterator[Case]:
     C45Classifier().fit([[0], [0], [1], [1], [np.nan]], [0, 0, 1, 1, 1])  # compile
     for name, load in (WITH_TARGETS | OTHERS).items():
-        if only in name:
-            try:
-                X, y = load()
-            except FileNotFoundError as error:
-                print(f"\nskipped {name}: {error}")
-            else:
-                yield from _compare(name, X, y)
+        if only in name and (found := data.found(name, load)):
+            yield from _compare(name, *found)
     for rows in 100_000, 1_000_000:
         if only in (name := f"fit {rows:,} x 20"):
             X, y = data.synthetic(rows, 20)

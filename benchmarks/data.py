@@ -2,7 +2,9 @@
 
 import gzip
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,6 +13,15 @@ from induce import read_table
 
 TABLES = Path(os.environ.get("INDUCE_DATA", "../shared/data")) / "tables"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
+
+
+def found(name: str, load: Callable[[], Any]) -> Any:
+    """What `load` gives, or None if its file is absent."""
+    try:
+        return load()
+    except FileNotFoundError as error:
+        print(f"\nskipped {name}: {error}")
+        return None
 
 
 def table(name: str, target: str) -> tuple[pl.DataFrame, pl.Series]:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 SECONDS_EACH = 2.0
+LONG = 15.0  # seconds, after which a contender gets no more runs
 FEWEST_RUNS, MOST_RUNS = 3, 31
 
 
@@ -74,7 +75,7 @@ def run(case: Case) -> bool:
     memory = [peak_memory(c.run) if case.measure_memory else None for c in case.contenders]
     for turn in range(MOST_RUNS):
         for contender in case.contenders:
-            if turn < FEWEST_RUNS or sum(contender.seconds) < SECONDS_EACH:
+            if sum(contender.seconds) < (LONG if turn < FEWEST_RUNS else SECONDS_EACH):
                 _time(contender)
     ours, met = case.contenders[0], True
     best: dict[str, tuple[float, Contender, int | None]] = {}

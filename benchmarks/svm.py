@@ -79,7 +79,10 @@ OTHERS = {
     "100 x 10": (partial(data.synthetic, 125, 10), {}),
     "1,000 x 20": (partial(data.synthetic, 1250, 20), {}),
     "400 x 10,000": (partial(data.synthetic, 500, 10_000), {}),
-    "1,200 x 30, 100 classes": (partial(make_blobs, 1500, 30, centers=100, cluster_std=8, random_state=0), {}),
+    "1,200 x 30, 100 classes": (
+        partial(make_blobs, 1500, 30, centers=100, cluster_std=8, random_state=0),
+        {},
+    ),
     "4,000 texts": (_texts, {}),
     "4,000 x 20, linear": (partial(data.synthetic, 5000, 20), {"kernel": "linear", "C": 1}),
     "4,000 x 20, poly": (partial(data.synthetic, 5000, 20), {"kernel": "poly", "coef0": 1}),
@@ -97,7 +100,12 @@ def _dual(model, X, reference) -> float:
     vectors, settings = X[model.support_], reference.get_params() | {"gamma": reference._gamma}
 
     def gram(rows):
-        return pairwise_kernels(vectors[rows], metric=reference.kernel, filter_params=True, **{name: settings[name] for name in ("gamma", "degree", "coef0")})
+        return pairwise_kernels(
+            vectors[rows],
+            metric=reference.kernel,
+            filter_params=True,
+            **{name: settings[name] for name in ("gamma", "degree", "coef0")},
+        )
 
     return naive_svm.duals(model, gram).sum()
 
@@ -117,31 +125,45 @@ def _compare(name: str, X, y, settings: dict, ratios: list[float]) -> Iterator[C
         fits, batches, singles = [], [], []
         for who, model in models:
             # intelex lays out the multipliers of several classes in its own way.
-            dual = None if who == "intelex" and len(model.classes_) > 2 else _dual(model, X, libsvm) / best
+            dual = (
+                None
+                if who == "intelex" and len(model.classes_) > 2
+                else _dual(model, X, libsvm) / best
+            )
             agreement = (model.predict(B) == expected).mean()
             goals = (2, 10, 1) if model is libsvm else (2, 1, None)
             fit, batch, single = goals if targets else (None, None, None)
-            fits.append(Contender(who, partial(model.fit, A, y), dual, fit, [first_fit] * (model is libsvm)))
+            fits.append(
+                Contender(who, partial(model.fit, A, y), dual, fit, [first_fit] * (model is libsvm))
+            )
             batches.append(Contender(who, partial(model.predict, B), agreement, batch))
             singles.append(Contender(who, partial(model.predict, B[:1]), agreement, single))
         yield Case(f"fit {name}, {dtype}", fits, 1e-3, measure_memory=False)
         yield Case(f"predict {name}, {dtype}", batches, 0.005, measure_memory=False)
         if dtype == "float64":
             yield Case(f"predict one row of {name}", singles[:2], 0.005, measure_memory=False)
-            ratios += [statistics.median(fits[1].seconds) / statistics.median(fits[0].seconds)] * targets
+            ratios += [
+                statistics.median(fits[1].seconds) / statistics.median(fits[0].seconds)
+            ] * targets
 
 
 def _in_float64(name: str, X, y) -> None:
     """Where LIBSVM's float32 cache drifts, the reference is an interior-point solver."""
     X, y, new = _split(X, y)
-    X, y = (part[:3000].toarray() if scipy.sparse.issparse(part) else part[:3000] for part in (X, y))
-    new, kernel = new.toarray() if scipy.sparse.issparse(new) else new, partial(pairwise_kernels, metric="rbf", gamma=1e-3)
+    X, y = (
+        part[:3000].toarray() if scipy.sparse.issparse(part) else part[:3000] for part in (X, y)
+    )
+    new, kernel = (
+        new.toarray() if scipy.sparse.issparse(new) else new,
+        partial(pairwise_kernels, metric="rbf", gamma=1e-3),
+    )
     signs, K = np.where(y <= np.median(np.unique(y)), -1, 1), kernel(X)
     beta, b = naive_svm.solve(K, signs, np.full(len(y), 1e5))
     model = SVC(C=1e5, gamma=1e-3).fit(X, signs)
     dual = naive_svm.dual_objective(kernel(model.support_vectors_), model.dual_coef_[0])
     agreement = (model.predict(new) == np.sign(kernel(new, X) @ beta + b)).mean()
-    print(f"\n{name}, C = 1e5, gamma = 1e-3: dual {dual / naive_svm.dual_objective(K, beta):.7f} of the reference's; {agreement:.2%} of predictions equal")
+    share = dual / naive_svm.dual_objective(K, beta)
+    print(f"\n{name}, C = 1e5, gamma = 1e-3: dual {share:.7f}, agreement {agreement:.4f}")
 
 
 def _search(make, X, y) -> float:
@@ -157,20 +179,29 @@ def cases(only: str) -> Iterator[Case]:
         if only in name and (found := data.found(name, load)):
             yield from _compare(name, *found, settings, ratios)
     if len(ratios) == len(WITH_TARGETS):
-        print(f"\nfit, geometric mean: {statistics.geometric_mean(ratios):.1f}x scikit-learn, target 5x")
+        mean = statistics.geometric_mean(ratios)
+        print(f"\nfit, geometric mean: {mean:.1f}x scikit-learn, target 5x")
     for name, load in WITH_TARGETS.items():
         if only in f"precision {name}" and (found := data.found(name, load)):
             _in_float64(name, *found)
-    for name, load in ("digits", partial(load_digits, return_X_y=True)), ("spambase", WITH_TARGETS["spambase"]):
+    for name, load in (
+        ("digits", partial(load_digits, return_X_y=True)),
+        ("spambase", WITH_TARGETS["spambase"]),
+    ):
         if only in (name := f"GridSearchCV {name}") and (found := data.found(name, load)):
             jobs = [partial(_search, make, *found) for make in (SVC, sklearn.svm.SVC)]
-            contenders = Contender("induce", jobs[0], jobs[0]()), Contender("scikit-learn", jobs[1], jobs[1](), 2)
+            contenders = (
+                Contender("induce", jobs[0], jobs[0]()),
+                Contender("scikit-learn", jobs[1], jobs[1](), 2),
+            )
             yield Case(name, list(contenders), 0.001, measure_memory=False)
     if only in (name := "fit a frame, 4,000 x 20"):
         X, y = data.synthetic(4000, 20)
         fits = [partial(make().fit, pl.DataFrame(X), y) for make in (SVC, sklearn.svm.SVC)]
         yield Case(name, [Contender("induce", fits[0]), Contender("scikit-learn", fits[1])])
-    if only in (name := "fit Fashion-MNIST 60,000") and (found := data.found(name, partial(data.fashion, 60_000))):
+    if only in (name := "fit Fashion-MNIST 60,000") and (
+        found := data.found(name, partial(data.fashion, 60_000))
+    ):
         # With the data itself, that is the cache and three times its size.
         limit = 200 * 2**20 + 2 * found[0].nbytes
         yield Case(name, [Contender("induce", partial(SVC(C=10).fit, *found))], memory_limit=limit)

@@ -341,7 +341,7 @@ def test_a_damaged_state_is_refused(damage):
         machine["function"]["degree"] = -1
     else:
         machine[damage] = machine[damage][1:]
-    with pytest.raises(ValueError, match="."):
+    with pytest.raises(ValueError, match=r"must be|wrong shape|overlap|lack"):
         SVC.from_state(state)
 
 

@@ -22,17 +22,36 @@ def fitted(kind):
     if kind.startswith("C45"):
         estimator = {"C45Classifier": C45Classifier, "C45RulesClassifier": C45RulesClassifier}[kind]
         return estimator(min_cases=3).fit(TABLE.drop("late"), TABLE["late"])
-    return learn(TABLE, "late", kind)
+    return learn(TABLE, "late", kind, folds=2)
 
 
-KINDS = ["c45", "c45-rules", "C45Classifier", "C45RulesClassifier"]
+KINDS = [
+    "c45",
+    "c45-rules",
+    "C45Classifier",
+    "C45RulesClassifier",
+    "svm",
+    "linear-svm",
+    "perceptron",
+]
+
+pytestmark = pytest.mark.filterwarnings("ignore:.* holds .* support vectors")
+
+
+def explanations(model):
+    forms = {"svm": ["text"], "linear-svm": ["text", "dot", "sql"], "perceptron": ["text", "sql"]}
+    return list(
+        map(
+            model.explain, forms.get(getattr(model, "learner", ""), ["text", "rules", "dot", "sql"])
+        )
+    )
 
 
 def assert_same(a, b):
     new = orders(seed=1).drop("order_id", "late")
     np.testing.assert_array_equal(a.predict_proba(new), b.predict_proba(new))
     np.testing.assert_array_equal(a.predict(new), b.predict(new), strict=True)
-    assert (a.explain("sql"), str(a)) == (b.explain("sql"), str(b))
+    assert (explanations(a), str(a)) == (explanations(b), str(b))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -100,7 +119,7 @@ def test_an_edited_model_is_refused_or_works(parts, tmp_path_factory, data):
     with warnings.catch_warnings(action="ignore"):
         try:
             model = load(repack(edited, tmp_path_factory.mktemp("edited") / "m"))
-            assert all(model.explain(form) for form in ("text", "rules", "dot", "sql"))
+            assert all(explanations(model))
             assert len(model.predict(TABLE.drop("late"))) == len(TABLE)
         except InputError:
             pass

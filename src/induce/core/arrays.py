@@ -19,6 +19,10 @@ def record(**fields: type) -> np.dtype[Any]:
     return np.dtype((np.record, list(fields.items())), align=True)
 
 
+def totals(groups: NDArray[Any], values: Floats, n_groups: int = 0) -> Floats:
+    return np.asarray(np.bincount(groups, values, n_groups), np.float64)
+
+
 def with_room(array: Array, length: int) -> Array:
     """`array` itself if it has `length` rows, or else a copy with as many again, unset."""
     if len(array) >= length:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints
+from induce.core.arrays import Floats, Ints, totals
 
 _LEAST_SLOPE = 1e-3  # of a typical score. Below zero, probabilities would reverse the scores' order
 
@@ -15,19 +15,20 @@ def softmax(scores: Floats) -> Floats:
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
 
 
-def fit_slopes(gaps: Floats, weights: Floats, doubt: Floats, group: Ints, n_groups: int) -> Floats:
+def fit_slopes(gaps: Floats, weights: Floats, cases: Floats, group: Ints, n_groups: int) -> Floats:
     """For each group of held-out rows, the factor on scores that makes their softmax fit best.
 
-    `gaps` is (n_rivals, n_rows): by how much each rival class outscores the true one. `doubt` is
-    the probability to aim at for each rival. With one rival this is Platt's sigmoid (1999), but
+    `gaps` is (n_rivals, n_rows): by how much each rival class outscores the true one. A row of a
+    class with few `cases` proves little, so some probability is aimed at its nearest rival.
+    With one rival this is Platt's sigmoid (1999), but
     with no intercept, which would move the boundary. With more it is temperature scaling (Guo and
     others, 2017).
     """
 
     def total(values: Floats) -> Floats:
-        return np.asarray(np.bincount(group, weights * values, n_groups), np.float64)
+        return totals(group, weights * values, n_groups)
 
-    wanted, spread = total(doubt * gaps.sum(axis=0)), total(abs(gaps).max(axis=0))
+    wanted, spread = total(gaps.max(axis=0) / (cases + 2)), total(abs(gaps).max(axis=0))
     highest = gaps.max(axis=0).clip(min=0)
     unit = np.divide(total(np.ones(len(group))), spread, np.ones(n_groups), where=spread > 0)
     low, high, slopes = _LEAST_SLOPE * unit, unit / _LEAST_SLOPE, unit
@@ -44,21 +45,13 @@ def fit_slopes(gaps: Floats, weights: Floats, doubt: Floats, group: Ints, n_grou
     return slopes
 
 
-def platt_doubt(cases: Floats, n_classes: int) -> Floats:
-    """How probable a rival is, for a row of a class with so many cases. Few rows prove little."""
-    return 1 / (cases + n_classes)
-
-
 def held_out_loss(gaps: Floats, weights: Floats) -> float:
     """An error rate that moves smoothly, so that settings can be compared on few rows.
 
     It is the Brier score of the calibrated chance that a row is right. `gaps` is (1, n_rows).
     """
-    doubt, group = (
-        platt_doubt(np.full(len(weights), weights.sum()), 2),
-        np.zeros(len(weights), np.int32),
-    )
-    wrong = softmax(fit_slopes(gaps, weights, doubt, group, 1) * gaps.T)[:, 1]
+    cases, group = np.full(len(weights), weights.sum()), np.zeros(len(weights), np.int32)
+    wrong = softmax(fit_slopes(gaps, weights, cases, group, 1) * gaps.T)[:, 1]
     return float(np.average(wrong**2, weights=weights))
 
 

@@ -26,7 +26,7 @@ from induce.core.classifier import (
 )
 from induce.core.errors import InputError, shown, suggestion
 from induce.core.explain import Format, Names, write
-from induce.core.features import Feature
+from induce.core.features import Category, Feature
 from induce.core.matrix import Matrix, as_matrix, is_sparse
 from induce.core.state import State, require, settings_from_state, settings_to_state
 from induce.core.steps import Callback, Step, Steps
@@ -115,6 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
         dtype = np.dtype(state["classes_dtype"])
         require(dtype.kind in "biufOU" and dtype.itemsize <= 16, "the classes have a bad type")
         self.classes_ = np.array(state["classes"], dtype)
+        require([isinstance(c, Category) for c in state["classes"]], "a class is malformed")
         require(self.classes_.ndim == 1, "the classes are malformed")
         features = tuple(map(Feature.from_state, state["features"]))
         self.n_features_in_ = len(features)

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from induce.core.arrays import Floats, Ints
+from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Threads
 from induce.core.classifier import class_multipliers, require_two_classes
 from induce.core.estimator import VectorClassifier, as_vectors
@@ -120,7 +120,7 @@ class SVC(VectorClassifier[Machine]):
         )
         self._training_rows = X if callable(self.kernel) else None
         table, labels, weights = self._begin_fit(self._kernel_values(X), y, sample_weight)
-        cases = np.bincount(labels, weights)
+        cases = totals(labels, weights)
         emphasis = class_multipliers(self.class_weight, self.classes_.tolist(), cases)
         require_two_classes(np.arange(len(cases), dtype=np.int32), cases * emphasis)
         training = Training(as_vectors(table), labels, weights, emphasis, options, executor)

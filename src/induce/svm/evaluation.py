@@ -93,7 +93,7 @@ class Expansion:
         return values
 
     def estimates(self, X: Matrix, rows: slice) -> tuple[Floats, Floats]:
-        """In float32, with how far out each may be. That is NaN or infinite if there is no telling."""
+        """In float32, with how far out each may be: NaN or infinity if there is no telling."""
         values, new = self._add_up(self.rough, X, rows)
         own, factor = self._errors
         with np.errstate(all="ignore"):

@@ -12,7 +12,7 @@ from induce.svm.points import KernelFunction, Points
 
 
 class Terms(NamedTuple):
-    """Point `points[r]` adds to sum `sums[k]`, times `weights[k]`, for k in its range of `indptr`."""
+    """A point adds to sum `sums[k]`, times `weights[k]`, for each k in its range of `indptr`."""
 
     points: Ints
     indptr: Longs

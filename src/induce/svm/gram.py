@@ -33,8 +33,8 @@ class Scratch(NamedTuple):
         elif len(points.halves):
             left = right = max(min(SIDE * points.width, GATHERED), points.width)
         sizes = SIDE * SIDE, left, right, SIDE
-        block, *rest = (np.empty(size, points.values.dtype) for size in sizes)
-        return cls(block, *rest, np.zeros(lines, np.int32))
+        reals = (np.empty(size, points.values.dtype) for size in sizes)
+        return cls._make([*reals, np.zeros(lines, np.int32)])
 
 
 @kernel
@@ -61,18 +61,25 @@ def fill_block(
 
 @kernel
 def fill_stripe(
-    f: KernelFunction, points: Points, every: Ints, start: int, gram: Reals, s: Scratch
+    f: KernelFunction,
+    points: Points,
+    every: Ints,
+    start: int,
+    first: int,
+    stop: int,
+    gram: Reals,
+    s: Scratch,
 ) -> None:
-    """A block's width of the kernel matrix, from the diagonal down, and its mirror image."""
+    """Rows first..stop of a block's width of the kernel matrix, and their mirror image."""
     n, columns = len(every), every[start : start + SIDE]
-    for r in range(start, n, SIDE):
+    for r in range(first, stop, SIDE):
         rows = every[r : r + SIDE]
         fill_block(f, points, rows, points, columns, s)
         for m in range(len(rows)):
             copy(s.block[m * len(columns) :], gram[(r + m) * n + start :], len(columns))
-        for first in range(0, len(rows) if r > start else 0, 16):  # a cache line at a time
+        for line in range(0, len(rows) if r > start else 0, 16):  # a cache line at a time
             for c in range(len(columns)):
-                for m in range(first, min(first + 16, len(rows))):
+                for m in range(line, min(line + 16, len(rows))):
                     gram[unsigned((start + c) * n + r + m)] = s.block[
                         unsigned(m * len(columns) + c)
                     ]
@@ -110,6 +117,9 @@ def _dense_products(A: Points, rows: Ints, B: Points, columns: Ints, s: Scratch)
             a, b = rows[at // n] * d, columns[at % n] * d
             s.block[at] = dot(A.values[a : a + d], B.values[b : b + d])
         return
+    if _is_a_range(rows) and _is_a_range(columns):
+        products(A.values[rows[0] * d :], B.values[columns[0] * d :], s.block, (len(rows), n, d, n))
+        return
     for c in range(0, n, most):
         some_columns = columns[c : c + most]
         _copy_points(B, some_columns, s.right)
@@ -119,6 +129,14 @@ def _dense_products(A: Points, rows: Ints, B: Points, columns: Ints, s: Scratch)
             products(
                 s.left, s.right, s.block[r * n + c :], (len(some_rows), len(some_columns), d, n)
             )
+
+
+@inner
+def _is_a_range(which: Ints) -> bool:
+    gaps = 0
+    for k in range(len(which)):
+        gaps |= which[k] - which[0] - k
+    return not gaps
 
 
 @inner

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints
+from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Executor
-from induce.core.calibration import fit_slopes, platt_doubt
+from induce.core.calibration import fit_slopes
 from induce.svm.dual import Problems, Solutions
 from induce.svm.pairs import Pairs, margins_of, pair_of_entry
 from induce.svm.solver import Report, solve
@@ -54,9 +54,9 @@ class HeldOut:
 def pair_slopes(pairs: Pairs, margins: Floats) -> Floats:
     """By pair, from decision values to log-odds."""
     rivals = len(margins)
-    doubt = platt_doubt(np.bincount(pairs.labels, pairs.weights)[pairs.labels], 2)
+    cases = totals(pairs.labels, pairs.weights)[pairs.labels]
     group = pair_of_entry(pairs.n_classes)[:, pairs.labels].ravel()
-    arguments = np.tile(pairs.weights, rivals), np.tile(doubt, rivals), group, len(pairs.sizes)
+    arguments = np.tile(pairs.weights, rivals), np.tile(cases, rivals), group, len(pairs.sizes)
     slopes = fit_slopes(-margins.reshape(1, -1), *arguments)
     return np.where(pairs.sizes.all(axis=1), slopes, _CERTAIN)
 

@@ -39,7 +39,7 @@ _FEATURES_EACH = 4
 
 @dataclass(frozen=True, eq=False)
 class Machine:
-    """In scikit-learn's layout: the vectors are in order of class, and the pairs (0, 1), (0, 2)..."""
+    """In scikit-learn's layout: vectors in order of class, and the pairs (0, 1), (0, 2)..."""
 
     function: KernelFunction
     vectors: Any  # an array or a CSR array. With a precomputed kernel, rows of the identity

@@ -3,13 +3,15 @@
 Pairs are chosen by second-order information (Fan, Chen and Lin, 2005).
 """
 
+from typing import Any
+
 import numpy as np
 
 from induce.core.kernel import inner, kernel
 from induce.core.vector import PLACES, like, multiply_add, ranked
 from induce.svm.dual import Variables, WorkingSet
 
-LOWEST = np.int32(-(2**31))
+LOWEST: Any = np.int32(-(2**31))
 TAU = 1e-12  # the least curvature, as a share of the largest kernel value
 
 
@@ -55,7 +57,7 @@ def _step_and_choose_first(w: WorkingSet, size: int, step: float, i: int, j: int
     for k in range(size):
         w.gradient[k] = g = multiply_add(step, fallen[k] - risen[k], w.gradient[k])
         best = max(best, ranked(g + w.can_rise[k], k))
-    return best & (PLACES - 1)
+    return int(best & (PLACES - 1))
 
 
 @inner

@@ -142,9 +142,9 @@ class _Run:
         """Shrink when the idle variables have cost more than restoring them will."""
         v, t, n = self.state.variables, self.t, len(self.beta)
         rises, falls = v.beta < v.high, v.beta > v.low
-        free = np.count_nonzero(rises & falls)
+        free = int(np.count_nonzero(rises & falls))
         size = min(free, len(v.beta) // 16) // 64 * 64 if len(v.beta) > rounds.MOST_MEMBERS else n
-        self.size = int(min(max(size, rounds.FEWEST_MEMBERS), rounds.MOST_MEMBERS))
+        self.size = min(max(size, rounds.FEWEST_MEMBERS), rounds.MOST_MEMBERS)
         restoring = np.count_nonzero(self._whole(v.beta)) * self.cost
         if not self.limits.shrinking or self.hard or t.row_work < 1.5 * restoring:
             return

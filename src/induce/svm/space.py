@@ -59,15 +59,15 @@ class Space:
         """With each rough kernel value computed once, for all the problems to share."""
         if not len(self.rough.halves) or not self.is_smooth:
             return self
-        every = np.arange(len(self.rough.halves), dtype=np.int32)
-        gram = np.empty((len(every), len(every)), np.float32)
+        n = len(self.rough.halves)
+        every, gram = np.arange(n, dtype=np.int32), np.empty((n, n), np.float32)
+        length = SIDE * (1 + n // (4 * SIDE))
 
-        def fill(start: int) -> None:
-            fill_stripe(
-                self.function, self.rough, every, start, gram.ravel(), Scratch.of(self.rough)
-            )
+        def fill(corner: tuple[int, int]) -> None:
+            stop, scratch = min(corner[1] + length, n), Scratch.of(self.rough)
+            fill_stripe(self.function, self.rough, every, *corner, stop, gram.ravel(), scratch)
 
-        executor.map(fill, range(0, len(every), SIDE))
+        executor.map(fill, [(c, r) for c in range(0, n, SIDE) for r in range(c, n, length)])
         return type(self)(self.function, given_points(gram), self.roughness, self.fine)
 
     def fine(self, executor: Executor) -> Points:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints
+from induce.core.arrays import Floats, Ints, totals
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
 from induce.core.classifier import not_finite
@@ -58,7 +58,7 @@ class Training:
             self.distinct = distinct_rows(X, self.rows, y, executor)
             point = np.arange(len(self.distinct.rows), dtype=np.int32)
         firsts, group = self.distinct
-        self.cases = np.bincount(group, weights[self.rows])
+        self.cases = totals(group, weights[self.rows])
         if options.kernel != "precomputed":
             self.columns = Columns.of(X, firsts, self.cases, executor)
         self.pairs = Pairs(point, y[firsts], n_classes, self.cases * class_weights[y[firsts]])
@@ -151,9 +151,12 @@ class Training:
         return machine, SVMEvidence(*totals, *by_pair, steps.stopped)
 
     def _is_worth_a_table(self, space: Space) -> bool:
-        """A small problem needs much of its kernel matrix, and a table computes each value once."""
+        """A table computes a value once for its two places, and for all pairs and folds.
+
+        That outweighs computing values that are never needed, unless they are many and cheap.
+        """
         size, largest = 4 * len(self.pairs.point) ** 2, self.pairs.largest
-        shared = self.options.probability or largest < min(400 * space.cost, 1500)
+        shared = self.options.probability or largest < 1200 * space.cost
         return shared and 2**18 < size < self.limits.cache_bytes / 2
 
     def _spread(self, dual_coef: Floats, C: float) -> tuple[Ints, Ints, Floats]:
@@ -161,7 +164,7 @@ class Training:
 
         Returns the rows that get any, the point of each, and their multipliers.
         """
-        used = dual_coef.any(axis=0)[self.distinct.group]
+        used = np.asarray(dual_coef.any(axis=0))[self.distinct.group]
         rows, group = self.rows[used], self.distinct.group[used]
         shares = dual_coef[:, group]
         if len(self.rows) > len(self.distinct.rows):

@@ -59,7 +59,7 @@ def tune(
         frame = Frame.of(first._replace(gamma=first.gamma * GAMMA_STEP**step), training.columns)
         space = Space.of(frame, training.X, rows, executor)
         trial = HeldOut(pairs, space.tabulated(executor), limits, folds[rows], warm=True)
-        tried = []
+        tried: list[tuple[float, float, Floats]] = []
 
         def try_cost(step: int) -> float:
             if tried and steps.stopped:

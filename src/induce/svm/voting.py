@@ -21,7 +21,7 @@ def scores_of(values: Floats, n_classes: int) -> Floats:
 def winners(values: Floats, n_classes: int, break_ties: bool) -> Ints:
     """Without `break_ties`, a tie in votes goes to the first class, as in LIBSVM."""
     if n_classes == 2:
-        return (values[0] > 0).astype(np.int32)
+        return np.asarray(values[0] > 0, np.int32)
     scores = scores_of(values, n_classes)
     return np.asarray((scores if break_ties else scores.round()).argmax(axis=1), np.int32)
 

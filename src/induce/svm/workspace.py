@@ -78,8 +78,8 @@ class Workspace:
 
     def scratch(self, points: Points) -> Scratch:
         """The calling thread's."""
-        held, name = vars(self._threads), points.values.dtype.char
-        if name not in held:
+        held: dict[str, Scratch] = vars(self._threads)
+        if (name := points.values.dtype.char) not in held:
             held[name] = Scratch.of(points)
         return held[name]
 
@@ -88,7 +88,7 @@ class Workspace:
             q = rounds.MOST_MEMBERS
             members, points, missed = (np.empty(n, np.int32) for n in (q, 2 * q, q))
             reals = (np.empty(n, dtype) for n in (q * q, q, q, q, q))
-            self._working = WorkingSet(members, *reals, np.empty(q), np.empty(q), points, missed)
+            self._working = WorkingSet._make([members, *reals, *np.empty((2, q)), points, missed])
         return self._working
 
     def cache(self, n: int, dtype: np.dtype, n_at_first: int) -> RowCache:

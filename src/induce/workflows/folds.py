@@ -53,7 +53,7 @@ def make_folds(
 
 def folds_for(data: Prepared, rows: Ints, n: int, seed: int, executor: Executor) -> Folds:
     """By the table's group and time. With neither, the copies of a row go together."""
-    e, (groups, times) = data.examples, (role and role[1] for role in (data.group, data.time))
+    e, groups, times = data.examples, data.group and data.group[1], data.time and data.time[1]
     if data.group or data.time or not (copies := find_copies(e.X, rows, executor)):
         return make_folds(rows, e.y, groups, times, n, seed)
     fold_of = deal(e.y[copies.rows], n, np.random.default_rng(seed))

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints
+from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Executor
-from induce.core.calibration import fit_slopes, held_out_loss, platt_doubt
+from induce.core.calibration import fit_slopes, held_out_loss
 from induce.core.classifier import class_multipliers
 from induce.core.errors import warn
 from induce.core.matrix import as_array, as_matrix
@@ -65,7 +65,7 @@ def fit_coded(
     rows = np.flatnonzero(e.weights).astype(np.int32) if some is None else some
     table, y, weights = as_array(e.X)[rows], e.y[rows], e.weights[rows]
     coding = Coding.learn(table, weights, data.features)
-    cases = np.bincount(y, weights, e.n_classes)
+    cases = totals(y, weights, e.n_classes)
     emphasis = class_multipliers(request.class_weight, range(e.n_classes), cases)
     # Related rows stay together here too, or tuning would reward remembering them.
     folds = folds_for(data, rows, FOLDS - bool(data.time), request.seed, executor).fold_of
@@ -79,7 +79,9 @@ def fit_coded(
         if hasattr(separator, "support"):
             separator = replace(separator, support=rows[separator.support])
         if tuning.stopped:
-            warn(f"Tuning and calibration were cut short by {steps.stopped or tuning.stopped}.")
+            cause = steps.stopped or tuning.stopped
+            evidence = replace(evidence, stopped_by=cause)
+            warn(f"Tuning and calibration were cut short by {cause}.")
     return Coded(e.n_categories, coding, separator, slope, chosen, shares), evidence
 
 
@@ -94,8 +96,8 @@ def kernel_machine(
         as_matrix(rows.vectors), rows.y, rows.weights, rows.emphasis, options, executor
     )
     tuned = [name for name in request.tuned if name == "C" or options.kernel != "linear"]
-    given = (None if name in tuned else getattr(options, name) for name in ("C", "gamma"))
-    choice = tune(training, *given, rows.folds, tuning, executor)  # type: ignore[call-arg]
+    C, gamma = (None if name in tuned else getattr(options, name) for name in ("C", "gamma"))
+    choice = tune(training, C, gamma, rows.folds, tuning, executor)
     machine, evidence = training.fit(choice.C, choice.gamma, steps, executor)
     chosen = {name: getattr(choice, name) for name in tuned}
     return Found(replace(machine, slopes=choice.slopes), evidence, None, chosen)
@@ -194,5 +196,5 @@ class _Trial:
 
     def slope(self, setting: int, planes: Any) -> float:
         y, gaps = self.rows.y, self.gaps[setting]
-        doubt = platt_doubt(np.bincount(y, self.costs)[y], len(gaps) + 1)
-        return float(fit_slopes(gaps, self.costs, doubt, 0 * y, 1)[0]) / self._scores(planes)[1]
+        cases = totals(y, self.costs)[y]
+        return float(fit_slopes(gaps, self.costs, cases, 0 * y, 1)[0]) / self._scores(planes)[1]

@@ -74,7 +74,7 @@ _DUELS = """\
 
 def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> str:
     if isinstance(what, Weights):
-        terms = map(what.term, what.weights.any(axis=0).nonzero()[0].tolist())
+        terms = map(what.term, abs(what.weights).max(axis=0).nonzero()[0].tolist())
         writer = _Writer(names, {term.feature for term in terms})
         body = writer.weights(what)
     elif isinstance(what, RuleList):
