@@ -172,7 +172,19 @@ def test_badly_scaled_rows_end_converged_or_with_advice():
         with warnings.catch_warnings(record=True, action="always") as caught:
             model.fit(X, y)
         assert model.evidence_.converged != any("Scale" in str(w.message) for w in caught)
+        assert model.evidence_.dual <= len(y)
         assert not model.evidence_.converged or model.evidence_.gap < 1e-3 * len(y)
+
+
+@pytest.mark.parametrize("scale", [1e2, 1e3])
+def test_an_unscaled_column_costs_few_iterations(scale):
+    """Pairs alone take millions."""
+    X, y, _, _ = data(200)
+    X[:, 0] *= scale
+    model, K = SVC(kernel="linear").fit(X, y), X @ X.T
+    best = naive_svm.dual_objective(K, naive_svm.solve(K, 2 * y - 1, np.ones(200))[0])
+    assert duals(model, X, kernel="linear") == pytest.approx(best, rel=1e-5)
+    assert model.n_iter_[0] < 300_000
 
 
 def test_the_intercept_is_not_penalised():

@@ -78,6 +78,12 @@ def test_with_shrinking_threads_and_a_cache_of_any_size(filled, cache_size, monk
     check_against_the_twin(X, y, weights, 1, KERNELS[0], tol=1e-3, cache_size=cache_size, n_jobs=2)
 
 
+def test_with_conjugate_gradients():
+    X, y, weights = problem(4, 40, 0.1)
+    X[:, :5] = np.random.default_rng(0).normal(size=(40, 5)) * [100, 10, 1, 1, 1]
+    check_against_the_twin(X[:, :5], y, weights, 1, {"kernel": "linear"})
+
+
 @pytest.mark.parametrize("kernel", [*KERNELS, {"kernel": "sigmoid", "gamma": 0.05, "coef0": -0.5}])
 def test_many_classes_vote_as_defined(kernel):
     random = np.random.default_rng(1)

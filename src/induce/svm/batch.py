@@ -8,6 +8,8 @@ from induce.svm.dual import Problems, RowCache, Solutions, Variables
 from induce.svm.gram import Scratch
 from induce.svm.rounds import CONVERGED, Plan, State, run_rounds
 
+_FINER = 2.0**-29  # the rounding of float64, beside that of float32
+
 
 @kernel
 def attempt(
@@ -55,13 +57,19 @@ def find_intercepts(problems: Problems, solutions: Solutions) -> None:
 
 
 @kernel
-def find_objectives(problems: Problems, solutions: Solutions, out: Floats) -> None:
-    """Of classifiers. Each row of `out` gets the primal, the dual and the margin."""
+def find_objectives(
+    problems: Problems, solutions: Solutions, roughness: Floats, out: Floats
+) -> None:
+    """Of classifiers. Each row of `out` gets the primal, the dual and the margin.
+
+    Where even float64 has too few digits, nothing has been shown, and the bounds say as much.
+    """
     for k in range(len(out)):
-        pull = norm = loss = worst = 0.0  # norm is |w|^2
+        pull = norm = loss = worst = noise = 0.0  # norm is |w|^2
         for a in range(problems.ends[k], problems.ends[k + 1]):
             y, g, beta = problems.p[a], solutions.gradient[a], solutions.beta[a]
             shortfall, cost = max(y * (g - solutions.b[k]), 0.0), problems.high[a] - problems.low[a]
+            noise += (beta * roughness[problems.point[a]] * _FINER) ** 2
             pull, norm = pull + y * beta, norm + beta * (y - g)
             loss += cost * shortfall if cost < np.inf else 0.0
             worst = max(worst, shortfall if cost == np.inf else 0.0)
@@ -69,3 +77,5 @@ def find_objectives(problems: Problems, solutions: Solutions, out: Floats) -> No
         out[k, 0] = norm / (2 * (1 - worst) * (1 - worst)) + loss if worst < 1 else np.inf
         out[k, 1] = pull - norm / 2
         out[k, 2] = 1 / np.sqrt(norm) if norm > 0 else np.inf
+        if noise > 0.01**2:
+            out[k, 0], out[k, 1], solutions.converged[k] = np.inf, min(pull - norm / 2, 0.0), False

@@ -76,6 +76,8 @@ class WorkingSet(NamedTuple):
     can_fall: Reals  # 1 or 0
     before: Floats  # beta at the start of the round
     priority: Floats  # of the heap that chooses members
+    direction: Floats  # of conjugate gradients
+    bend: Floats  # the kernel matrix times it
     points: Ints
     missed: Ints  # those with no row in the cache: first of the members, then of the moved
 

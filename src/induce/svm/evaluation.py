@@ -28,19 +28,14 @@ class Planes:
         return (0.3 + 0.05 * len(self.intercept)) * (entries + 1)
 
     def values(self, X: Matrix, rows: slice | Ints) -> Floats:
-        some = (
-            as_array(X)
-            if isinstance(rows, slice) and rows.stop - rows.start == X.n_rows
-            else as_array(X)[rows]
-        )
+        some = as_array(X)
+        some = some if isinstance(rows, slice) and rows == slice(0, X.n_rows) else some[rows]
         with np.errstate(all="ignore"):
             products = self.coef @ some.T
             products = products.toarray() if is_sparse(products) else products
             values = np.add(products, self.intercept[:, None], order="C")
-            if (
-                not np.isfinite(some.sum(dtype=np.float64) if is_sparse(self.coef) else 0)
-                or not np.isfinite(values).all()
-            ):
+            skipped = some.sum(dtype=np.float64) if is_sparse(self.coef) else 0
+            if not np.isfinite(values.sum() + skipped):
                 raise not_finite()
         return np.asarray(values)
 

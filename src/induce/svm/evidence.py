@@ -1,5 +1,6 @@
 """What a fit of a kernel machine achieved."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -29,9 +30,10 @@ class SVMEvidence:
 
     def __str__(self) -> str:
         ending = cut_short(self.stopped_by) or ("" if self.converged else "; not converged")
+        bound = f"objective {self.primal:.6g}, at most {max(self.gap, 0):.2g} above the best"
         return (
             f"{plural(self.support_vectors, 'support vector')}, margin {self.margin:.3g}; "
-            f"objective {self.primal:.6g}, at most {max(self.gap, 0):.2g} above the best{ending}"
+            f"{bound if math.isfinite(self.gap) else 'no bound on the objective'}{ending}"
         )
 
     @classmethod

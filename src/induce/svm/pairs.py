@@ -9,8 +9,9 @@ import numpy as np
 
 from induce.core.arrays import Flags, Floats, Ints
 from induce.core.blocks import Executor
+from induce.core.errors import InputError
 from induce.svm.dual import Problems, Solutions
-from induce.svm.solver import BATCH, Report
+from induce.svm.solver import BATCH, Report, UnboundedError
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace, cache_wanted
 
@@ -109,4 +110,10 @@ class Pairs:
                 finished.append(k)
                 progress(0)
 
-        executor.map(lane, range(min(lanes, len(jobs), 256) if lanes >= 4 else 1))
+        try:
+            executor.map(lane, range(min(lanes, len(jobs), 256) if lanes >= 4 else 1))
+        except UnboundedError:
+            raise InputError(
+                "C=inf asks for a hard margin, but with this kernel the classes cannot be "
+                "separated. Give C a finite value."
+            ) from None

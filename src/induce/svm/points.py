@@ -87,8 +87,7 @@ class Frame(NamedTuple):
         degree, coef0 = (degree, abs(coef0)) if kind == POLY else (1, 0)
         with np.errstate(over="ignore", invalid="ignore"):
             selves = (lengths + coef0) ** degree
-            in_range = len(selves) and 1e-12 < selves.max() < 1e12
-            typical = np.sqrt(np.mean(selves**2)) if in_range else math.inf
+            typical = np.sqrt(selves @ selves / max(len(selves), 1)) + 1e-30
             return np.asarray(2 * ROUNDING * degree * np.sqrt(np.fmax(selves, 1e-30) * typical))
 
 

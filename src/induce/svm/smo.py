@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from induce.core.kernel import inner, kernel
-from induce.core.vector import PLACES, like, multiply_add, ranked
+from induce.core.vector import PLACES, add_scaled, dot, like, multiply_add, ranked
 from induce.svm.dual import Variables, WorkingSet
 
 LOWEST: Any = np.int32(-(2**31))
+EVERY = 10  # pairs for each member, after which conjugate gradients have a turn
+TURN = 100  # its length, in passes over the kernel matrix
 TAU = 1e-12  # the least curvature, as a share of the largest kernel value
 
 
@@ -26,6 +28,10 @@ def optimise(v: Variables, w: WorkingSet, size: int, middle: float, gap: float, 
     i = j = 0
     step = 0.0
     for iteration in range(most):
+        if iteration % (EVERY * size) == EVERY * size - 1:
+            _step_and_choose_first(w, size, step, i, j)
+            _conjugate_steps(v, w, size, gap)
+            step = 0.0
         i = _step_and_choose_first(w, size, step, i, j)
         j, widest = _choose_second(w, size, i, scale)
         if widest < gap or w.can_rise[i] < 0:
@@ -41,6 +47,56 @@ def optimise(v: Variables, w: WorkingSet, size: int, middle: float, gap: float, 
         _mark(v, w, i)
         _mark(v, w, j)
     return most
+
+
+@inner
+def _conjugate_steps(v: Variables, w: WorkingSet, size: int, gap: float) -> None:
+    """Conjugate gradients over the free members, which begin again when one meets its bound.
+
+    Where the matrix is ill-conditioned, as with a large C or unscaled columns, a few of these do
+    the work of thousands of pairs.
+    """
+    d, bend, last, work = w.direction, w.bend, np.inf, 0
+    for k in range(size):
+        d[k] = 0
+    while work < TURN * size:
+        free, mean, drift, norm = 0, 0.0, 0.0, 0.0
+        for k in range(size):
+            if _is_free(w, k):
+                free, mean, drift = free + 1, mean + w.gradient[k], drift + d[k]
+        for k in range(size):
+            norm += (w.gradient[k] - mean / free) ** 2 if _is_free(w, k) else 0.0
+            bend[k] = 0
+        if free < 3 or norm < gap * gap / 16:
+            return
+        longest, blocker = np.inf, 0
+        for k in range(size):
+            if not _is_free(w, k):
+                d[k] = 0
+                continue
+            a = w.members[k]
+            d[k] = w.gradient[k] - mean / free + norm / last * (d[k] - drift / free)
+            add_scaled(bend, d[k], w.gram[k * size : (k + 1) * size])
+            if d[k] != 0:
+                room = ((v.high[a] if d[k] > 0 else v.low[a]) - v.beta[a]) / d[k]
+                longest, blocker = (room, k) if room < longest else (longest, blocker)
+        slope, curvature = dot(d[:size], w.gradient), dot(d[:size], bend)
+        step = slope / curvature if slope < longest * curvature else longest
+        if not (slope > 0 and step < np.inf):
+            return
+        for k in range(size):
+            a = w.members[k]
+            w.gradient[k] -= step * bend[k]
+            v.beta[a] = min(max(v.beta[a] + step * d[k], v.low[a]), v.high[a])
+            if k == blocker and step == longest:
+                v.beta[a] = v.high[a] if d[k] > 0 else v.low[a]
+            _mark(v, w, k)
+        last, work = np.inf if step == longest else norm, work + free + 30
+
+
+@inner
+def _is_free(w: WorkingSet, k: int) -> bool:
+    return bool(w.can_rise[k] + w.can_fall[k] > 0)
 
 
 @inner

@@ -77,7 +77,7 @@ class _Run:
     def finish(self, report: Report) -> bool:
         """Returns whether it converged."""
         t, limits, n = self.t, self.limits, len(self.beta)
-        most_work = limits.patience + 100 * n * n * self.cost if limits.max_iter < 0 else math.inf
+        most_work = limits.patience + 2000 * n * n * self.cost if limits.max_iter < 0 else math.inf
         widest = done = 0.0
         while True:
             status = self._advance()
@@ -86,10 +86,12 @@ class _Run:
             if status == rounds.CONVERGED and self.active is not None:
                 self._restore()
                 continue
+            multiple = self._best_multiple() if self.hard else 1
             if status in (rounds.CONVERGED, rounds.STALLED):
                 break
-            if self.hard:
-                self._stretch()
+            if multiple != 1:  # going there makes an unbounded problem show quickly
+                v, p = self.state.variables, self.problem.p
+                v.beta[:], v.gradient[:] = v.beta * multiple, p - (p - v.gradient) * multiple
             gap = max(t.top - t.bottom, limits.tol)
             widest = max(widest, gap * 1.001)
             done = max(done, math.log(widest / gap) / math.log(widest / limits.tol))
@@ -125,10 +127,8 @@ class _Run:
                 return False
         if (fine := room.space.fine(room.executor)) is self.state.points:
             return False
-        self.beta, self.gradient = (
-            beta,
-            problem.p - room.sums(fine, problem.point, beta, problem.point),
-        )
+        self.gradient = problem.p - room.sums(fine, problem.point, beta, problem.point)
+        self.beta = beta
         self._activate_all(fine)
         return True
 
@@ -143,7 +143,9 @@ class _Run:
         v, t, n = self.state.variables, self.t, len(self.beta)
         rises, falls = v.beta < v.high, v.beta > v.low
         free = int(np.count_nonzero(rises & falls))
-        size = min(free, len(v.beta) // 16) // 64 * 64 if len(v.beta) > rounds.MOST_MEMBERS else n
+        # A problem that drags on is zigzagging between sets too small for its free variables.
+        size = free if t.iterations > 5 * n else min(free, len(v.beta) // 16)
+        size = size // 64 * 64 if len(v.beta) > rounds.MOST_MEMBERS else n
         self.size = min(max(size, rounds.FEWEST_MEMBERS), rounds.MOST_MEMBERS)
         restoring = np.count_nonzero(self._whole(v.beta)) * self.cost
         if not self.limits.shrinking or self.hard or t.row_work < 1.5 * restoring:
@@ -185,12 +187,13 @@ class _Run:
         self._synchronise()
         self._activate_all(self.state.points)
 
-    def _stretch(self) -> None:
-        """With no box, go to the best multiple of beta. Then an unbounded problem shows quickly."""
+    def _best_multiple(self) -> float:
+        """Of beta, where there is no box."""
         v, p = self.state.variables, self.problem.p
-        pull, curvature = p @ v.beta, v.beta @ (p - v.gradient)
-        radius = float(abs(self.state.working.diagonal[: self.t.members]).max())
-        if curvature <= 1e-12 * radius * pull**2:  # a margin under a millionth of the radius
-            raise UnboundedError
-        v.beta[:] *= pull / curvature
-        v.gradient[:] = p - (p - v.gradient) * (pull / curvature)
+        with np.errstate(all="ignore"):
+            if not (pull := p @ v.beta):
+                return 1
+            curvature, radius = v.beta @ (p - v.gradient), abs(self.state.working.diagonal).max()
+            if not curvature > 1e-12 * pull**2 * radius:  # a margin under a millionth of the radius
+                raise UnboundedError
+        return float(pull / curvature)

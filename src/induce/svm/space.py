@@ -1,6 +1,5 @@
 """The training points: in float32 for speed, and in float64 once that is needed."""
 
-import math
 import threading
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +14,7 @@ from induce.core.vector import Reals
 from induce.svm.gram import SIDE, Scratch, fill_stripe
 from induce.svm.points import (
     GIVEN,
+    PRECOMPUTED,
     RBF,
     SIGMOID,
     Frame,
@@ -36,9 +36,9 @@ class Space:
         refine: Callable[[Executor], Points],
     ) -> None:
         self.function, self.rough, self.roughness = function, rough, roughness
-        self.is_smooth = bool(roughness.max(initial=0) < math.inf) and (
-            function.kind not in (RBF, SIGMOID) or roughness.max(initial=0) < 1e-3
-        )
+        # Whether float32 has the digits, and the range, to begin with.
+        roughest, bounded = roughness.max(initial=0), function.kind in (RBF, SIGMOID, PRECOMPUTED)
+        self.is_smooth = bool(roughest < 1e-3 if bounded else 1e-19 < roughest < 1e5)
         self.cost = entry_cost(rough)
         self._refine, self._lock = refine, threading.Lock()
         self._fine: Points | None = None

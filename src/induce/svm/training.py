@@ -22,7 +22,7 @@ from induce.svm.machine import Machine
 from induce.svm.options import KINDS, SVMOptions
 from induce.svm.pairs import Pairs, margins_of
 from induce.svm.points import GIVEN, LINEAR, Columns, Frame, KernelFunction
-from induce.svm.solver import Report, UnboundedError, solve
+from induce.svm.solver import Report, solve
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace
 
@@ -104,29 +104,21 @@ class Training:
             batch = pairs.batch(some)
             problems = batch.with_cost(C)
             solved = solve(problems, Solutions.at_zero(problems), room, report)
-            find_objectives(problems, solved, objectives[some])
+            find_objectives(problems, solved, space.roughness, objectives[some])
             dual_coef[batch.row, batch.member] = solved.beta
             slack[batch.row, batch.member] = 1 - margins_of(problems, solved)
             intercept[some], iterations[some], converged[some] = solved[2:]
 
         with one_blas_thread():
-            space = self.space(self.function(gamma), executor)
-            if self._is_worth_a_table(space):
-                space = space.tabulated(executor)
+            space, limits = self._tabulated(self.space(self.function(gamma), executor), executor)
             report = partial(steps.report, "solving")
-            try:
-                pairs.each(learn, pairs.batches(space), space, self.limits, report, executor)
-            except UnboundedError:
-                raise InputError(
-                    "C=inf asks for a hard margin, but with this kernel the classes cannot be "
-                    "separated. Give C a finite value."
-                ) from None
+            pairs.each(learn, pairs.batches(space), space, limits, report, executor)
             if not np.isfinite(objectives[:, 1] + intercept).all():
                 raise not_finite()
             slopes = None
             if self.options.probability:
                 folds = deal(pairs.labels, FOLDS, np.random.default_rng(self.options.seed))
-                trial = HeldOut(pairs, space, self.limits, folds)
+                trial = HeldOut(pairs, space, limits, folds)
                 slopes = pair_slopes(
                     pairs, trial.margins(C, partial(steps.report, "calibrating"), executor)
                 )
@@ -147,17 +139,19 @@ class Training:
         if space.function.kind == LINEAR:  # the solver saw the rows centred
             intercept -= machine.coef @ Frame.of(space.function, self.columns).centre
         by_pair = primals, duals, margins, tuple(iterations.tolist())
-        totals = sum(primals), sum(duals), min(margins), len(support), bool(converged.all())
-        return machine, SVMEvidence(*totals, *by_pair, steps.stopped)
+        in_all = sum(primals), sum(duals), min(margins), len(support), bool(converged.all())
+        return machine, SVMEvidence(*in_all, *by_pair, steps.stopped)
 
-    def _is_worth_a_table(self, space: Space) -> bool:
+    def _tabulated(self, space: Space, executor: Executor) -> tuple[Space, Limits]:
         """A table computes a value once for its two places, and for all pairs and folds.
 
         That outweighs computing values that are never needed, unless they are many and cheap.
         """
         size, largest = 4 * len(self.pairs.point) ** 2, self.pairs.largest
         shared = self.options.probability or largest < 1200 * space.cost
-        return shared and 2**18 < size < self.limits.cache_bytes / 2
+        if not (shared and 2**18 < size < (cache := self.limits.cache_bytes) / 2):
+            return space, self.limits
+        return space.tabulated(executor), self.limits._replace(cache_bytes=cache - size)
 
     def _spread(self, dual_coef: Floats, C: float) -> tuple[Ints, Ints, Floats]:
         """Share a point's multipliers out among its rows, filling each to its bound in turn.

@@ -64,7 +64,9 @@ def tune(
         def try_cost(step: int) -> float:
             if tried and steps.stopped:
                 return np.inf
-            margins = trial.margins(cost := C or least_C * C_STEP**step, report, executor)
+            cost = C or least_C * C_STEP**step
+            # Some gamma would leave a hard margin with no solution.
+            margins = trial.margins(min(cost, least_C * C_STEP**C_STEPS), report, executor)
             loss = held_out_loss(-margins.min(axis=0, keepdims=True), pairs.weights)
             tried.append((loss, cost, margins))
             return loss

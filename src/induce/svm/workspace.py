@@ -17,7 +17,7 @@ from induce.svm.space import Space
 
 # Amounts of work, in the rough nanoseconds of `entry_cost`.
 SHARE = 2e5  # that is worth a thread's while
-PATIENCE = 3e10  # after which a small problem is given up
+PATIENCE = 1e10  # after which a small problem is given up
 
 
 class Limits(NamedTuple):
@@ -87,8 +87,8 @@ class Workspace:
         if self._working is None or self._working.gram.dtype != dtype:
             q = rounds.MOST_MEMBERS
             members, points, missed = (np.empty(n, np.int32) for n in (q, 2 * q, q))
-            reals = (np.empty(n, dtype) for n in (q * q, q, q, q, q))
-            self._working = WorkingSet._make([members, *reals, *np.empty((2, q)), points, missed])
+            reals = np.empty(q * q, dtype), *np.zeros((4, q), dtype)
+            self._working = WorkingSet._make([members, *reals, *np.empty((4, q)), points, missed])
         return self._working
 
     def cache(self, n: int, dtype: np.dtype, n_at_first: int) -> RowCache:
