@@ -120,3 +120,6 @@ def test_a_damaged_state_is_refused(estimator, damage):
         with pytest.raises(ValueError, match=r"wrong|fit|finite|range|zip"):
             model.from_state(state)
         part[name] = sound
+    state["evidence"]["margin"] = "wide"
+    with pytest.raises(ValueError, match="evidence"):
+        model.from_state(state)

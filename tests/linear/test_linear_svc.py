@@ -159,6 +159,11 @@ def test_a_fold_with_one_class_predicts_it(n_classes):
     assert (planes.predict(as_matrix(X), Threads()) == 1).all()
 
 
+def test_the_l1_penalty_is_solved_on_nearly_parallel_columns():
+    X, y = blobs(classes=2)
+    assert LinearSVC("l1", C=100).fit(X + 1000, y).n_iter_ < 50
+
+
 def test_the_l1_penalty_leaves_exact_zeros():
     X, y = blobs(300, 40, 2)
     assert 0 < np.count_nonzero(LinearSVC("l1", C=0.02).fit(X, y).coef_) < 8

@@ -249,7 +249,8 @@ def as_vectors(X: Any) -> Matrix:
 
 def as_table(X: Any) -> Any:
     """A frame, a sparse matrix or a 2-D array, with rows and columns."""
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf"
+    ready = type(X) is np.ndarray or (is_sparse(X) and getattr(X, "format", None) == "csr")
+    plain = ready and X.ndim == 2 and X.dtype.kind in "biuf"
     if (plain or frames.is_frame(X)) and 0 not in X.shape:
         return X
     if isinstance(X, np.ma.MaskedArray):

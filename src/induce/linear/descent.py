@@ -61,8 +61,7 @@ def dual_descent(problem: Problem, most_passes: int) -> None:
             if reached or progress.interrupted():
                 break
         visits += n // 2 + 1  # the measurement
-        problem.margins = design.margins(problem.w, problem.signs)
-        problem.measure()
+        problem.measure(afresh=True)
     problem.pull = problem.w.copy()
 
 

@@ -44,10 +44,10 @@ class Design:
 
     @cached_property
     def columns(self) -> Matrix:
-        return transposed(self.X)
+        return by_rows(transposed(self.X))
 
     def each_class(self, task: Callable[[int], Result], count: int, passes: int) -> list[Result]:
-        """On threads, unless the passes are so short that they would wait for the interpreter."""
+        """On threads, unless the `passes` that a task makes without the interpreter are short."""
         if self.n * row_work(self.X) * passes < BLOCK // 4:
             return [task(k) for k in range(count)]
         return self.executor.map(task, range(count))

@@ -8,12 +8,20 @@ from dataclasses import dataclass
 from typing import Self
 
 from induce.core.errors import plural
-from induce.core.state import State
+from induce.core.state import State, require
 from induce.core.steps import cut_short
 
 
+class _Figures:
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        figures = [value for name, value in state.items() if name != "stopped_by"]
+        require([isinstance(value, int | float | None) for value in figures], "bad evidence")
+        return cls(**state)
+
+
 @dataclass(frozen=True)
-class LinearSVMEvidence:
+class LinearSVMEvidence(_Figures):
     primal: float  # the objective of the weights
     dual: float  # no weights have a lower objective than this
     margin: float | None  # from the hyperplane to a score of 1; None if every weight is zero
@@ -35,13 +43,9 @@ class LinearSVMEvidence:
             f"{cut_short(self.stopped_by)}"
         )
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**state)
-
 
 @dataclass(frozen=True)
-class PerceptronEvidence:
+class PerceptronEvidence(_Figures):
     """Lengths are measured with a constant 1 appended to each row, if there is an intercept."""
 
     converged: bool  # a whole pass made no mistake
@@ -61,7 +65,3 @@ class PerceptronEvidence:
             f"{plural(self.mistakes, 'mistake')}; margin {self.margin:.3g}{bound}"
             f"{cut_short(self.stopped_by)}"
         )
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(**state)

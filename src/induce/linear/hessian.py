@@ -18,7 +18,6 @@ _SMALL = 64  # a matrix this wide costs less to factorise than to think about
 _TINY = 1 << 17  # multiplications that take less time than finding which could be spared
 _WIDEST = 4096
 _CACHED = 1 << 16  # entries
-_BLOCKS_AT_ONCE = 16
 _MOST_CONJUGATE = 500
 
 
@@ -32,8 +31,11 @@ class Gram:
 
     def __init__(self, design: Design, costs: Floats, interrupted: Callable[[], bool]) -> None:
         self.design, self.costs, self.interrupted = design, costs, interrupted
-        # Each block has a matrix to fill, which should cost little beside its products.
-        self.block_rows = max(4 * BLOCK // int(_products_work(design) + ROW_COST), design.width)
+        # Each block has a matrix to fill, which should cost little beside its products,
+        # and those that are held at once should take little room beside the data.
+        size, row = design.width**2, int(_products_work(design)) + ROW_COST
+        self.block_rows = max(4 * BLOCK, 16 * size) // row
+        self.blocks_at_once = min(max(design.entries // size, 2), 16)
         self.tiny = design.n * design.width**2 < _TINY
         self.members = np.zeros(design.n, np.bool_)
         self.matrix = np.zeros((design.width, design.width))
@@ -54,7 +56,7 @@ class Gram:
 
     def _add(self, rows: Longs, operation: np.ufunc) -> None:
         design = self.design
-        for first in range(0, len(rows), at_once := _BLOCKS_AT_ONCE * self.block_rows):
+        for first in range(0, len(rows), at_once := self.blocks_at_once * self.block_rows):
             some = rows[first : first + at_once]
             if len(some) <= self.block_rows:
                 parts = [self._products(some)]
@@ -72,7 +74,7 @@ class Gram:
             upper = np.zeros((width, width))
             _add_sparse_products(design.X, design.constant, rows, self.costs, upper)
             return upper + upper.T
-        first, *others = spans(len(rows), max(_CACHED // width, width))
+        first, *others = spans(len(rows), max(_CACHED // width, 512))
         total = self._dense_products(rows[first])
         for span in others:
             total += self._dense_products(rows[span])

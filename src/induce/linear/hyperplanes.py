@@ -1,5 +1,6 @@
 """The hypothesis of every linear learner: a hyperplane for each class, or one between two."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Self
@@ -11,10 +12,11 @@ from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
 from induce.core.explain.data import Weights
-from induce.core.kernel import kernel
+from induce.core.kernel import kernel, unsigned
 from induce.core.matrix import SPARSE, Matrix, as_array, frozen
 from induce.core.state import State, array_of, require
-from induce.linear.rows import lies_by_columns, row_dot, row_work
+from induce.core.vector import add_scaled, copy
+from induce.linear.rows import lies_by_columns, n_entries, row_dot, row_work
 
 _BLOCK = 1 << 21  # multiplications: enough to be worth waking a thread for
 _CACHED = 1 << 16  # entries that BLAS is given at once, so that a float64 copy stays in the cache
@@ -46,19 +48,21 @@ class Hyperplanes:
         if X.n_columns != n_columns:
             raise ValueError(f"X has {X.n_columns} columns, but the weights have {n_columns}.")
         scores, work = np.empty((X.n_rows, n_planes)), row_work(X) * n_planes
-        many = X.layout != SPARSE and n_planes > 1 and X.n_rows * work > _CACHED
-        by_blas = many or lies_by_columns(X)
-        fill = self._by_blas if by_blas else self._by_kernel
+        many = n_planes > 1 and X.n_rows * work > _CACHED
+        by_blas = X.layout != SPARSE and (many or lies_by_columns(X))
+        fill = self._by_blas if by_blas else self._by_kernel(many and n_entries(X) > n_columns)
         with one_blas_thread() if by_blas else nullcontext():
             blocks = spans(X.n_rows, max(_BLOCK // work, 256))
             if not all(executor.map(lambda block: fill(X, block, scores[block]), blocks)):
                 raise not_finite()
         return scores
 
-    def _by_kernel(self, X: Matrix, block: slice, out: Floats) -> bool:
-        # Weights from a memory map would otherwise be a second type to compile for.
-        coef, intercept = frozen(self.coef, np.float64), frozen(self.intercept, np.float64)
-        return _score_rows(X, block.start, coef, intercept, out)
+    def _by_kernel(self, abreast: bool) -> Callable[[Matrix, slice, Floats], bool]:
+        """Many sparse rows repay a copy in which each column's weights lie side by side."""
+        # Weights from a memory map would be a second type to compile for, unless all were frozen.
+        coef = frozen(self.coef.T if abreast else self.coef, np.float64)
+        intercept, task = frozen(self.intercept, np.float64), _score_abreast if abreast else _score
+        return lambda X, block, out: task(X, block.start, coef, intercept, out)
 
     def _by_blas(self, X: Matrix, block: slice, out: Floats) -> bool:
         rows = as_array(X)[block]
@@ -93,11 +97,24 @@ class Hyperplanes:
 
 
 @kernel
-def _score_rows(X: Matrix, first: int, coef: Floats, intercept: Floats, out: Floats) -> bool:
+def _score(X: Matrix, first: int, coef: Floats, intercept: Floats, out: Floats) -> bool:
     """Returns whether every score is finite, which none is for a row that is not."""
     finite = True
     for i in range(len(out)):
         for k in range(len(coef)):
             out[i, k] = score = row_dot(X, first + i, coef[k]) + intercept[k]
+            finite &= abs(score) < np.inf
+    return finite
+
+
+@kernel
+def _score_abreast(X: Matrix, first: int, columns: Floats, intercept: Floats, out: Floats) -> bool:
+    finite = True
+    for i in range(len(out)):
+        scores = out[i]
+        copy(intercept, scores, len(scores))
+        for at in range(unsigned(X.indptr[first + i]), unsigned(X.indptr[first + i + 1])):
+            add_scaled(scores, X.doubles[at], columns[unsigned(X.indices[at])])
+        for score in scores:
             finite &= abs(score) < np.inf
     return finite

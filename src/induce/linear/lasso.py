@@ -20,13 +20,15 @@ from induce.linear.smooth import SmoothLoss
 _ACCURACY = 0.1  # by how much a step is to cut the model's violation of optimality
 _MOST_LEAPS, _FEWEST_SWEEPS, _MOST_CONJUGATE = 3, 10, 30
 _LEAP_OVERHEAD = 200_000  # entries that a sweep reads while the interpreter sets up a leap
+_CREEPING = 0.9  # of the gap, if a step leaves so much
 _FEWEST_NEW = 32  # columns that may join the working set in a step
 
 
 class _Model(NamedTuple):
     """strength |w|_1 + slopes.s + s.Gs / 2, for the step s that has led to w."""
 
-    matrix: Matrix  # G; or if it is sparse, a matrix whose rows have the products G
+    factored: bool
+    matrix: Matrix  # G; or if it is factored, a matrix whose rows have the products G
     diagonal: Floats  # of G
     slopes: Floats
     strength: float
@@ -43,24 +45,32 @@ def proximal_newton(problem: Problem) -> None:
     )
     loss = SmoothLoss(problem, 1 / softness)
     gram = Gram(design, problem.costs, progress.interrupted) if is_tall(design) else None
-    moving = True
+    moving, last_gap = True, np.inf
     loss.respond()
     while not progress.finished() and moving:
         working = np.arange(len(w)) if gram else _working_set(w, problem.pull)
         if gram:
-            matrix, diagonal = _square(gram.over(loss.curved))
+            square = gram.over(loss.curved)
+            matrix, diagonal = as_matrix(square), square.diagonal().copy()
         else:
             cut = _sparse_columns if design.X.layout == SPARSE else _dense_columns
             matrix, diagonal = cut(problem, working, np.sqrt(problem.costs * loss.curved))
         start, slopes = w[working], -softness * problem.pull[working]
-        model = _Model(matrix, diagonal, slopes, softness, start.copy(), np.zeros(matrix.n_columns))
+        image = np.zeros(matrix.n_columns)
+        model = _Model(not gram, matrix, diagonal, slopes, softness, start.copy(), image)
         _minimise(model, problem)
+        # On nearly parallel columns, sweeps move so little that they seem to have arrived.
+        if gram and progress.gap > _CREEPING * last_gap:
+            while _leap(model, problem) and not progress.interrupted():
+                pass
+        last_gap = progress.gap
         step = np.zeros(len(w))
         step[working] = model.w - start
         # The penalty is convex, so up to the model's minimum it lies under this line.
         moving = loss.descend(step, (np.abs(model.w) - np.abs(start)).sum(), 0.0, 1.0)
         loss.respond()
         progress.iterations += 1
+    problem.measure(afresh=True)
 
 
 def _working_set(w: Floats, pull: Floats) -> Longs:
@@ -73,20 +83,15 @@ def _working_set(w: Floats, pull: Floats) -> Longs:
     return used.nonzero()[0]  # type: ignore[no-any-return]
 
 
-def _square(gram: Floats) -> tuple[Matrix, Floats]:
-    return as_matrix(gram), gram.diagonal().copy()
-
-
 def _dense_columns(problem: Problem, working: Longs, roots: Floats) -> tuple[Matrix, Floats]:
-    X, rows = as_array(problem.design.X), roots.nonzero()[0]
-    columns = X.take(working, axis=1, mode="clip")[rows].astype(np.float64, copy=False)
-    columns[:, working == X.shape[1]] = problem.design.constant
-    columns *= roots[rows, None]
-    return _square(columns.T.dot(columns))
+    """The working columns times `roots`, as the rows of a matrix; their squared lengths."""
+    every, rows = as_array(problem.design.columns), roots.nonzero()[0]
+    columns = every.take(working, axis=0, mode="clip").take(rows, axis=1) * roots[rows]
+    columns[working == len(every)] = problem.design.constant * roots[rows]
+    return as_matrix(columns), np.einsum("ji,ji->j", columns, columns)
 
 
 def _sparse_columns(problem: Problem, working: Longs, roots: Floats) -> tuple[Matrix, Floats]:
-    """The working columns times `roots`, as the rows of a matrix; their squared lengths."""
     design, columns = problem.design, problem.design.columns
     ordinary = working[working < columns.n_rows]
     room = int((columns.indptr[ordinary + 1] - columns.indptr[ordinary]).sum()) + design.n
@@ -100,24 +105,28 @@ def _minimise(model: _Model, problem: Problem) -> None:
     order, goal = np.arange(len(model.w), dtype=np.int32), -1.0
     # The sweeps before a leap cost about as much as it does.
     sweeps = _FEWEST_SWEEPS + _LEAP_OVERHEAD // (n_entries(model.matrix) + ROW_COST * len(order))
-    sweeps += 0 if model.matrix.layout == SPARSE else len(order) // 16
+    sweeps += 0 if model.factored else len(order) // 16
     at_once = min(sweeps, WORK // (n_entries(model.matrix) + 1) + 1)
     for _ in range(_MOST_LEAPS):
         for _ in range(sweeps // at_once):
             goal, reached = _sweep(model, order, goal, at_once)
             if reached or problem.progress.interrupted():
                 return
-        if model.w.any():
-            _leap(model, problem)
+        _leap(model, problem)
 
 
-def _leap(model: _Model, problem: Problem) -> None:
-    """Head for the minimum among weights of the present signs. Those that reach 0 stay there."""
-    used, sparse = model.w.nonzero()[0], model.matrix.layout == SPARSE
+def _leap(model: _Model, problem: Problem) -> bool:
+    """Head for the minimum among weights of the present signs. Those that reach 0 stay there.
+
+    Returns whether any did, so that another leap would go further.
+    """
+    used, factored = model.w.nonzero()[0], model.factored
+    if not len(used):
+        return False
     rows, w, diagonal = as_array(model.matrix)[used], model.w[used], model.diagonal[used]
     slopes = model.slopes[used] + model.strength * np.sign(w)
-    slopes += rows @ model.image if sparse else model.image[used]
-    if sparse:
+    slopes += rows @ model.image if factored else model.image[used]
+    if factored:
         columns, enough = rows.T, problem.progress.interrupted
         direction = conjugate_gradients(
             lambda v: rows @ (columns @ v), diagonal, -slopes, _ACCURACY, enough, _MOST_CONJUGATE
@@ -131,11 +140,12 @@ def _leap(model: _Model, problem: Problem) -> None:
     ]
     steps = np.where(lengths >= zero_at, -w, lengths * direction)
     images = steps @ rows
-    squares = np.square(images) if sparse else steps * images[:, used]
+    squares = np.square(images) if factored else steps * images[:, used]
     changes = steps.dot(slopes) + squares.sum(axis=1) / 2
     if changes[best := changes.argmin()] < 0:
         model.w[used] += steps[best]
         model.image[:] += images[best]
+    return not model.w[used].all()
 
 
 @kernel
@@ -168,12 +178,12 @@ def _sweep(model: _Model, order: Ints, goal: float, sweeps: int) -> tuple[float,
 
     A negative goal is replaced by a share of the first sweep's violation.
     """
-    matrix, diagonal, slopes, strength, w, image = model
+    factored, matrix, diagonal, slopes, strength, w, image = model
     draw = 1
     for _ in range(sweeps):
         draw, violation = shuffle(order, len(order), draw), 0.0
         for j in order:
-            slope = slopes[j] + (row_dot(matrix, j, image) if matrix.layout == SPARSE else image[j])
+            slope = slopes[j] + (row_dot(matrix, j, image) if factored else image[j])
             curvature = max(diagonal[j], 1e-100)
             free = w[j] * curvature - slope
             new = np.sign(free) * max(abs(free) - strength, 0.0) / curvature

@@ -35,3 +35,4 @@ def newton(problem: Problem) -> None:
         moving = loss.descend(step, w.dot(step), step.dot(step), _LONGEST)
         loss.respond()
         progress.iterations += 1
+    problem.measure(afresh=True)

@@ -86,8 +86,10 @@ class Problem:
         self.alpha = np.zeros(design.n)
         self.pull = np.zeros(design.width)  # v
 
-    def measure(self) -> None:
-        """Evaluate both objectives."""
+    def measure(self, afresh: bool = False) -> None:
+        """Evaluate both objectives; `afresh` if the margins may be out of step with w."""
+        if afresh:
+            self.margins = self.design.margins(self.w, self.signs)
         loss, linear, square = _sums(self.margins, self.alpha, self.costs, self.loss.softness)
         square *= self.loss.softness
         if self.progress.options.penalty == "l2":

@@ -21,6 +21,7 @@ from induce.linear.newton import newton
 from induce.linear.options import LinearSVMOptions
 from induce.linear.problem import Outcome, Problem, Progress
 
+_STIFFEST = 20
 _PATIENCE = 100  # passes of coordinate descent, after which Newton's method takes over
 
 
@@ -58,7 +59,7 @@ def fit_linear_svm(
         progress, own_costs = Progress(options, partial(report, k)), classes.emphasised(costs, y, k)
         problem = Problem(design, classes.signs(y, k), own_costs, W[k], progress)
         with np.errstate(all="ignore"):  # a step that overflows is not taken
-            solve(problem)
+            _solve(problem, by_descent)
         done[k] = 1.0
         return progress.outcome((problem.alpha > 0) & (costs > 0))
 
@@ -69,15 +70,30 @@ def fit_linear_svm(
             progress = Progress(options, partial(report, 0))
             outcomes = [crammer_singer(design, ranks, costs, W, progress)]
         else:
-            outcomes = design.each_class(against_the_rest, len(W), 0 if steps.snapshots else 8)
+            by_descent = _suits_descent(design, costs, options)
+            passes = 0 if steps.snapshots else 8 if by_descent else 1
+            outcomes = design.each_class(against_the_rest, len(W), passes)
         return classes.hyperplanes(so_far(), design), _evidence(outcomes, so_far(), steps)
 
 
-def solve(problem: Problem) -> None:
+def _suits_descent(design: Design, costs: Floats, options: LinearSVMOptions) -> bool:
+    """Descent takes more passes the stiffer the dual is, unless columns outnumber rows.
+
+    Newton's method takes few steps on the squared hinge, and some tens on the hinge.
+    """
+    if options.dual != "auto" or options.penalty == "l1":
+        return options.dual != "auto" and bool(options.dual)
+    if not is_tall(design) and design.n < 2 * design.width:
+        return True
+    stiffness = costs.dot(design.norms) / design.n if options.loss == "hinge" else np.inf
+    return bool(stiffness <= min(design.entries / design.n / 3, _STIFFEST))
+
+
+def _solve(problem: Problem, by_descent: bool) -> None:
     options = problem.progress.options
     if options.penalty == "l1":
         proximal_newton(problem)
-    elif not options.dual or (options.dual == "auto" and is_tall(problem.design)):
+    elif not by_descent:
         newton(problem)
     elif options.dual == "auto":
         dual_descent(problem, min(_PATIENCE, options.max_iter))
