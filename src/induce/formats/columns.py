@@ -99,15 +99,21 @@ class ColumnReader:
     def read_as(self, name: str, column: Column) -> pl.Series:
         """A number or date column, as training read it."""
         read = self._numbers if column.kind == "number" else self._dates
-        typed = read(self._cells(name), True, column)
+        typed = read(self._new_cells(name), True, column)
         assert typed is not None
         return typed.values
 
     def codes_as(self, name: str, column: Column) -> Floats:
         """A category column as indices of the learned categories."""
-        codes, texts, _ = factorize(_as_text(self._cells(name)))
+        codes, texts, _ = factorize(_as_text(self._new_cells(name)))
         index = categories.Matcher(column.categories, column.spellings).index
         return np.array([*map(index, texts), None], np.float64).take(codes)
+
+    def _new_cells(self, name: str) -> pl.Series:
+        cells = self._cells(name)
+        if cells.null_count() == len(cells) >= 10:  # more than a gap in a row or two
+            warn(f"{self.table.place(name)}: it had values in training, but here it is empty.")
+        return cells
 
     def _cells(self, name: str) -> pl.Series:
         cells = self.table.cells(name)
@@ -290,8 +296,8 @@ def _mostly_figures(cells: pl.Series) -> bool:
 
 
 def _size(values: pl.Series) -> float:
-    sample = values.gather_every(1 + len(values) // 10_000).cast(pl.Float64).abs()
-    mean = sample.sum() / max(1, sample.count())
+    sample = values.cast(pl.Float64).drop_nulls().to_numpy()[:: 1 + len(values) // 10_000]
+    mean = float(abs(sample / max(1, len(sample))).sum())
     return float(f"{mean:.0e}") if math.isfinite(10 * mean) else 0.0
 
 
