@@ -80,7 +80,7 @@ def crammer_singer(
 
 @inner
 def _gain(X: Matrix, constant: float, dual: _Dual, i: int, k: int) -> float:
-    return score(X, constant, i, dual.W[unsigned(k)]) + (k != dual.y[unsigned(i)])
+    return score(X, constant, i, dual.W[unsigned(k)]) + (0.0 if k == dual.y[unsigned(i)] else 1.0)
 
 
 @kernel

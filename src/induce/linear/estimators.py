@@ -58,9 +58,8 @@ class _Linear(VectorClassifier[Hyperplanes]):
 
     @coef_.setter
     def coef_(self, coef: Any) -> None:
-        sparse = scipy.sparse.issparse(coef)
-        self._replace(coef=coef.toarray() if sparse else coef)
-        self._sparse_coef = coef if sparse else None
+        self._replace(coef=coef)
+        self._sparse_coef = coef if is_sparse(coef) else None
 
     @property
     def intercept_(self) -> Floats:
@@ -103,7 +102,7 @@ def _training_rows(X: Any) -> Matrix:
 
 
 def _shaped(values: Any, shape: tuple[int, ...], name: str) -> Floats:
-    array = np.array(values.toarray() if scipy.sparse.issparse(values) else values, np.float64)
+    array = np.array(values.toarray() if is_sparse(values) else values, np.float64)
     if array.squeeze().shape != tuple(length for length in shape if length != 1):
         raise InputError(f"{name} has shape {array.shape}, but it must have shape {shape}.")
     return array.reshape(shape)

@@ -91,8 +91,8 @@ class Training:
         self._begin(start, memory)
 
     def _weights_of(self, visits: Ints) -> Floats:
-        counts = np.bincount(visits, minlength=len(self.y))
-        return counts * (self.shares if len(self.shares) else 1.0)
+        counts = np.bincount(visits, minlength=len(self.y)).astype(np.float64)
+        return counts * self.shares if len(self.shares) else counts
 
     def _begin(self, start: Hyperplanes | None, memory: Memory | None) -> None:
         self.W = model = self.classes.weights_of(start, self.design)

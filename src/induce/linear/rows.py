@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
-from induce.core.kernel import compiled_as, inner, kernel, reordered, signed, unsigned
+from induce.core.kernel import compiled_as, inner, kernel, signed, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix
 from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
 
@@ -97,16 +97,18 @@ def add_row(w: Floats, scale: float, X: Matrix, i: int) -> None:
             w[j] = multiply_add(scale, X.doubles[at], w[j])
 
 
-@reordered
+@inner
+def _add_power(sums: Floats, squares: Floats, scale: float, j: Any, value: float) -> None:
+    if scale:
+        sums[j] += scale * value
+        squares[j] += scale * value * value
+
+
+@inner
 def _add_powers(sums: Floats, squares: Floats, scale: float, x: Reals) -> float:
-    norm = 0.0
     for j in range(len(x)):
-        value = np.float64(x[j])
-        if scale:
-            sums[j] += scale * value
-            squares[j] += scale * value * value
-        norm += value * value
-    return norm
+        _add_power(sums, squares, scale, unsigned(j), np.float64(x[j]))
+    return dot(x, x)
 
 
 @inner
@@ -118,10 +120,8 @@ def add_moments(sums: Floats, squares: Floats, scale: float, X: Matrix, i: int) 
         return _add_powers(sums, squares, scale, part(X.singles, i * X.n_columns, X.n_columns))
     norm = 0.0
     for at in range(*_sparse_row(X, i)):
-        j, value = unsigned(X.indices[at]), X.doubles[at]
-        if scale:
-            sums[j] += scale * value
-            squares[j] += scale * value * value
+        value = float(X.doubles[at])
+        _add_power(sums, squares, scale, unsigned(X.indices[at]), value)
         norm += value * value
     return norm
 
@@ -129,7 +129,7 @@ def add_moments(sums: Floats, squares: Floats, scale: float, X: Matrix, i: int) 
 @inner
 def score(X: Matrix, constant: float, i: int, w: Floats) -> float:
     """w . x, where x is row i with `constant` appended."""
-    return row_dot(X, i, w) + constant * w[unsigned(X.n_columns)]
+    return row_dot(X, i, w) + constant * float(w[unsigned(X.n_columns)])
 
 
 @inner

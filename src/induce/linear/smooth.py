@@ -6,6 +6,7 @@ Lagrangian: a hinge with its corner rounded, about the multipliers `centre`.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,14 @@ _MOST_TRIALS = 30
 _FLAT = 1e-3  # a line search ends when the slope is this share of what it was
 
 
+class _Rows(NamedTuple):
+    margins: Floats
+    centre: Floats
+    sigma: float
+    top: float
+    costs: Floats
+
+
 class SmoothLoss:
     def __init__(self, problem: Problem, sigma: float) -> None:
         self.problem, self.sigma = problem, sigma
@@ -25,13 +34,14 @@ class SmoothLoss:
         self.curved = np.zeros(n, np.bool_)  # the rows whose alpha is not clipped
         self._changed, self._changes = np.empty(n, np.int64), np.empty(n)
 
+    def _rows(self) -> _Rows:
+        p = self.problem
+        return _Rows(p.margins, self.centre, self.sigma, p.loss.top, p.costs)
+
     def respond(self) -> None:
         """Bring the multipliers, their pull and the objectives into line with the margins."""
         p = self.problem
-        line = p.margins, self.centre, self.sigma, p.loss.top
-        count = _respond(
-            *line, p.costs, p.signs, p.alpha, self.curved, self._changed, self._changes
-        )
+        count = _respond(self._rows(), p.signs, p.alpha, self.curved, self._changed, self._changes)
         p.pull += p.design.combine(self._changed[:count], self._changes)
         p.measure()
 
@@ -42,8 +52,7 @@ class SmoothLoss:
         """
         p = self.problem
         rates = p.design.margins(step, p.signs)
-        line = p.margins, self.centre, self.sigma, p.loss.top
-        t, slope = _line_search(*line, p.costs, rates, linear, square, longest)
+        t, slope = _line_search(self._rows(), rates, linear, square, longest)
         if not 0 < -slope * t < math.inf:
             return False
         p.w += t * step
@@ -60,18 +69,10 @@ def _clip(value: float, top: float) -> float:
 
 @kernel
 def _respond(
-    margins: Floats,
-    centre: Floats,
-    sigma: float,
-    top: float,
-    costs: Floats,
-    signs: Floats,
-    alpha: Floats,
-    curved: Flags,
-    changed: Longs,
-    changes: Floats,
+    rows: _Rows, signs: Floats, alpha: Floats, curved: Flags, changed: Longs, changes: Floats
 ) -> int:
     """Sets `alpha` and `curved`. Lists the rows whose share of the pull has changed."""
+    margins, centre, sigma, top, costs = rows
     for i in range(len(margins)):
         new = _clip(centre[i] + sigma * (1 - margins[i]), top)
         changes[i] = (new - alpha[i]) * costs[i] * signs[i]
@@ -85,16 +86,9 @@ def _respond(
 
 
 @reordered
-def _derivatives(
-    margins: Floats,
-    centre: Floats,
-    sigma: float,
-    top: float,
-    costs: Floats,
-    rates: Floats,
-    t: float,
-) -> tuple[float, float]:
+def _derivatives(rows: _Rows, rates: Floats, t: float) -> tuple[float, float]:
     """The first two, of the loss at margins + t rates."""
+    margins, centre, sigma, top, costs = rows
     first = second = 0.0
     for i in range(len(margins)):
         free = centre[i] + sigma * (1 - margins[i] - t * rates[i])
@@ -106,21 +100,13 @@ def _derivatives(
 
 @kernel
 def _line_search(
-    margins: Floats,
-    centre: Floats,
-    sigma: float,
-    top: float,
-    costs: Floats,
-    rates: Floats,
-    linear: float,
-    square: float,
-    longest: float,
+    rows: _Rows, rates: Floats, linear: float, square: float, longest: float
 ) -> tuple[float, float]:
     """Newton's method on the slope, kept inside a bracket. Returns t, and the slope at 0."""
     t = low = at_zero = 0.0
     high = longest
     for trial in range(_MOST_TRIALS):
-        first, second = _derivatives(margins, centre, sigma, top, costs, rates, t)
+        first, second = _derivatives(rows, rates, t)
         slope = linear + t * square + first
         if trial == 0:
             at_zero, t = slope, 1.0
