@@ -60,7 +60,10 @@ def crammer_singer_objective(W, X, y, costs):
 
 def _least(function, bounds):
     options = {"ftol": 0, "gtol": 1e-10, "maxiter": 20_000, "maxfun": 50_000}
-    return minimize(function, np.zeros(len(bounds)), jac=True, bounds=bounds, options=options).fun
+    x = np.zeros(len(bounds))
+    for _ in range(4):  # it can stall where the problem is flat, until its memory is cleared
+        x = minimize(function, x, jac=True, bounds=bounds, options=options).x
+    return function(x)[0]
 
 
 def least_objective(X, y, costs, penalty="l2", loss="squared_hinge"):

@@ -8,8 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from induce import LinearSVC, Perceptron
+from induce.core.blocks import Threads
+from induce.core.matrix import as_matrix
+from induce.linear.hyperplanes import Hyperplanes
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore:overflow encountered in scalar multiply",  # the digests of rows wrap round
+    "ignore:overflow encountered in scalar add",
+)
 
 
 def backwards(X):
@@ -133,3 +140,11 @@ def test_crammer_and_singers_problem(seed, layout):
     W = np.vstack([-W, W]) / 2 if len(W) == 1 else W
     least = naive.least_crammer_singer_objective(*data)
     check_bounds(model.evidence_, naive.crammer_singer_objective(W, *data), least)
+
+
+@given(seeds, layouts)
+def test_scores_of_many_rows(seed, layout):
+    X, _, random = problem(seed, widths=(3, 9))
+    X, coef = np.tile(X, (40, 1)), random.normal(size=(25, X.shape[1]))
+    scores = Hyperplanes(coef, coef[:, 0]).scores(as_matrix(layout(X)), Threads())
+    np.testing.assert_allclose(scores, X @ coef.T + coef[:, 0], atol=1e-12)

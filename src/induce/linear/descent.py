@@ -25,7 +25,7 @@ from induce.linear.rows import (
 
 SWEEP = record(
     draw=np.int64,
-    size=np.int64,  # of the active set
+    n_active=np.int64,
     at=np.int64,
     kept=np.int64,  # of those visited in this sweep
     gap=np.float64,  # so far in this sweep
@@ -49,7 +49,7 @@ def dual_descent(problem: Problem, most_passes: int) -> None:
     most_visits, at_once = int(most_passes) * n, WORK // row_work(design.X) + 1
     while not progress.finished() and visits < most_visits:
         active = _unsettled(problem, sweep["bar"][0])
-        sweep["size"], sweep["at"] = len(active), 0
+        sweep["n_active"], sweep["at"] = len(active), 0
         goal = max(_LEAP * progress.gap, progress.options.tol * progress.dual / 2)
         # Shrinking may have dropped a row wrongly, so the effort is at most doubled unchecked.
         limit = min(most_visits, 2 * visits + 10 * n)
@@ -107,9 +107,9 @@ def _descend(
     s, visits = sweep[0], 0
     while visits < most:
         if s.at == 0:
-            s.draw = shuffle(active, s.size, s.draw)
+            s.draw = shuffle(active, s.n_active, s.draw)
             s.kept, s.gap, s.worst = 0, 0.0, 0.0
-        size, kept, gap, worst, bar = s.size, s.kept, s.gap, s.worst, s.bar
+        size, kept, gap, worst, bar = s.n_active, s.kept, s.gap, s.worst, s.bar
         end = min(size, s.at + most - visits)
         for at in range(s.at, end):
             soon = fetch_ahead(X, active, at, size)
@@ -135,7 +135,7 @@ def _descend(
         visits += end - s.at
         s.at, s.kept, s.gap, s.worst = end, kept, gap, worst
         if end == size:
-            s.size, s.at, s.bar = kept, 0, worst
+            s.n_active, s.at, s.bar = kept, 0, worst
             if not gap > goal:
                 return True, visits
     return False, visits
