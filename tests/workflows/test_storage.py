@@ -75,6 +75,14 @@ def test_format_1_still_opens(kind):
     np.testing.assert_allclose(model.predict_proba(new), expected["probabilities"])
 
 
+@pytest.mark.parametrize("kind", ["SVC", "LinearSVC", "Perceptron"])
+def test_format_1_of_a_separator_still_opens(kind):
+    model = load(SAVED / f"format-1-{kind}.induce")
+    expected = json.loads((SAVED / "format-1.json").read_text())[kind]
+    assert model.explain().splitlines() == expected["explanation"]
+    np.testing.assert_allclose(model.decision_function(np.eye(4)), expected["scores"])
+
+
 def members(kind, folder):
     save(fitted(kind), folder / "m")
     with zipfile.ZipFile(folder / "m") as archive:
