@@ -168,7 +168,9 @@ def _in_float64(name: str, X, y) -> None:
 
 def _search(make, X, y) -> float:
     grid = {"svc__C": [1, 10, 100], "svc__gamma": ["scale", 0.003, 0.03]}
-    search = GridSearchCV(make_pipeline(StandardScaler(), make()), grid, n_jobs=-1).fit(X, y)
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), make(break_ties=False)), grid, n_jobs=-1
+    ).fit(X, y)
     joblib.dump(search, io.BytesIO())
     return search.cv_results_["mean_test_score"].mean()
 
