@@ -3,7 +3,8 @@
 For LinearSVC, quality is the lowest objective that anyone reached as a share of one's own, each
 recomputed here. LIBLINEAR gets the better of its `dual` settings: once with its default `tol`,
 and once with the loosest that hindsight shows to be enough. For Perceptron, both sides make the
-same number of passes, and quality is training accuracy, which the last few rows sway by chance.
+same number of passes, and quality is training accuracy: the median over seeds, since the last few
+rows sway it by chance.
 """
 
 import time
@@ -15,6 +16,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from sklearn import linear_model, svm
+from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize, scale
@@ -24,7 +26,7 @@ from benchmarks.harness import Case, Contender
 from induce import LinearSVC, Perceptron
 
 TOLERANCE = 1e-4
-PASSES = 10
+PASSES, SEEDS = 10, 15
 
 
 def _table(name: str, target: str):
@@ -124,14 +126,20 @@ def _svm(name: str, X, y, settings: dict) -> Case:
     return Case(name, contenders, TOLERANCE)
 
 
+def _accuracy(model, X, y) -> float:
+    fits = (clone(model).set_params(random_state=seed).fit(X, y) for seed in range(SEEDS))
+    return np.median([fit.score(X, y) for fit in fits])
+
+
 def _perceptron(name: str, X, y) -> Case:
     ours = Perceptron(max_iter=PASSES).fit(X, y)
-    contenders = [Contender("induce", partial(ours.fit, X, y), ours.score(X, y))]
-    for n_jobs in [1, -1] if len(ours.classes_) > 2 else [1]:
-        # We stop at a pass without mistakes, so the peer is spared the later ones too.
-        peer = linear_model.Perceptron(max_iter=ours.n_iter_, tol=None, n_jobs=n_jobs).fit(X, y)
-        contenders.append(Contender("scikit-learn", partial(peer.fit, X, y), peer.score(X, y), 2))
-    return Case(f"{name}, {ours.n_iter_} passes", contenders, tolerance=0.15)
+    # We stop at a pass without mistakes, so the peer is spared the later ones too.
+    peers = [linear_model.Perceptron(max_iter=ours.n_iter_, tol=None, n_jobs=n) for n in (1, -1)]
+    contenders = [Contender("induce", partial(ours.fit, X, y), _accuracy(ours, X, y))]
+    quality = _accuracy(peers[0], X, y)
+    for peer in peers if len(ours.classes_) > 2 else peers[:1]:
+        contenders.append(Contender("scikit-learn", partial(peer.fit, X, y), quality, 2))
+    return Case(f"{name}, {ours.n_iter_} passes", contenders, tolerance=0.05)
 
 
 def _predict(name: str, X, y, rows: slice) -> Case:

@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
-from induce.core.kernel import compiled_as, inner, kernel, signed, unsigned
+from induce.core.kernel import compiled_as, inner, kernel, reordered, signed, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix
 from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
 
@@ -104,11 +104,13 @@ def _add_power(sums: Floats, squares: Floats, scale: float, j: Any, value: float
         squares[j] += scale * value * value
 
 
-@inner
+@reordered
 def _add_powers(sums: Floats, squares: Floats, scale: float, x: Reals) -> float:
+    norm = 0.0
     for j in range(len(x)):
         _add_power(sums, squares, scale, unsigned(j), np.float64(x[j]))
-    return dot(x, x)
+        norm += np.float64(x[j]) * x[j]
+    return norm
 
 
 @inner
