@@ -59,7 +59,11 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
         """Sets `classes_` and the columns' names. Returns the table, the labels and the weights."""
         self.__dict__.pop("hypothesis_", None)  # a failed fit must not leave parts of two models
         X = as_table(X)
-        validate_data(self, X, y, skip_check_array=True)
+        if y is None or frames.is_frame(X):
+            validate_data(self, X, y, skip_check_array=True)
+        else:  # its search for column names is a tenth of a small fit
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
         self.classes_, labels = encode_labels(y, X.shape[0])
         return X, labels, checked_weights(sample_weight, X.shape[0])
 
