@@ -26,7 +26,7 @@ from benchmarks.harness import Case, Contender
 from induce import LinearSVC, Perceptron
 
 TOLERANCE = 1e-4
-PASSES, SEEDS = 10, 15
+SEEDS = 15
 
 
 def _table(name: str, target: str):
@@ -131,8 +131,8 @@ def _accuracy(model, X, y) -> float:
     return np.median([fit.score(X, y) for fit in fits])
 
 
-def _perceptron(name: str, X, y) -> Case:
-    ours = Perceptron(max_iter=PASSES).fit(X, y)
+def _perceptron(name: str, X, y, passes: int) -> Case:
+    ours = Perceptron(max_iter=passes).fit(X, y)
     # We stop at a pass without mistakes, so the peer is spared the later ones too.
     peers = [linear_model.Perceptron(max_iter=ours.n_iter_, tol=None, n_jobs=n) for n in (1, -1)]
     contenders = [Contender("induce", partial(ours.fit, X, y), _accuracy(ours, X, y))]
@@ -160,16 +160,14 @@ def cases(only: str) -> Iterator[Case]:
         jobs = {
             f"LinearSVC{kind} {name}": partial(_svm, settings=s) for kind, s in VARIANTS.items()
         }
-        jobs[f"Perceptron {name}"] = _perceptron
+        jobs[f"Perceptron {name}"] = partial(_perceptron, passes=10)
+        if "sparse" in name:  # where setting up takes as long as some passes
+            jobs[f"Perceptron at length {name}"] = partial(_perceptron, passes=50)
         jobs[f"predict {name}"] = partial(_predict, rows=slice(None))
         jobs[f"predict one row of {name}"] = partial(_predict, rows=slice(1))
         if not (jobs := {title: job for title, job in jobs.items() if only in title}):
             continue
-        try:
-            X, y = load()
-        except FileNotFoundError as error:
-            print(f"\nskipped {name}: {error}")
-            continue
-        for title, job in jobs.items():
-            if "Crammer" not in title or len(np.unique(y)) > 2:
-                yield job(title, X, y)
+        found = data.found(name, load)
+        for title, job in jobs.items() if found else ():
+            if "Crammer" not in title or len(np.unique(found[1])) > 2:
+                yield job(title, *found)
