@@ -74,6 +74,7 @@ def test_attributes_are_in_scikit_learns_layout(classes, layout, kernel, shape):
     ]
     for name in [*names, "fit_status_", "shape_fit_", "_gamma"] + ["coef_"] * (kernel == "linear"):
         found, expected = getattr(ours, name), getattr(theirs, name)
+        assert not scipy.sparse.issparse(expected) or type(found) is type(expected), name
         assert scipy.sparse.issparse(found) == scipy.sparse.issparse(expected), name
         np.testing.assert_allclose(dense(found), dense(expected), atol=2e-3, err_msg=name)
     assert (ours.n_iter_.shape, hasattr(ours, "coef_")) == (

@@ -154,7 +154,7 @@ def test_the_coding_is_a_scikit_learn_pipeline_fitted_to_the_fold():
     )
     model = learn(table, "risk", "perceptron", folds=0)
     X = as_array(model._encode(model._open(table, {})))
-    coding = Coding.learn(X[:150], np.ones(150), model.features)
+    coding = Coding.learn(X[:150], np.ones(150), model.features, False)
     expected = make_column_transformer(
         (make_pipeline(StandardScaler(), SimpleImputer()), ["dose", "income", "noise"]),
         (MissingIndicator(), ["dose"]),
@@ -181,7 +181,7 @@ def test_sparse_and_dense_tables_are_coded_alike(seed, n):
     )
     vectors = [
         scipy.sparse.csr_array(
-            Coding.learn(layout(X[rows]), counts, features).apply(layout(X))
+            Coding.learn(layout(X[rows]), counts, features, seed % 2).apply(layout(X))
         ).toarray()
         for layout in (np.asarray, scipy.sparse.csr_array)
         for rows, counts in [
@@ -192,6 +192,41 @@ def test_sparse_and_dense_tables_are_coded_alike(seed, n):
     assert np.isfinite(vectors[0]).all()
     for other in vectors[1:]:
         np.testing.assert_allclose(other, vectors[0], atol=1e-9)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_later_dates_do_not_drown_the_other_columns(learner):
+    dates = orders(300)["ordered"]
+    model = learn(patients().with_columns(dates), "risk", learner, folds=0)
+    assert model.evaluate(patients(seed=1).with_columns(dates.dt.offset_by("40y"))).accuracy > 0.8
+
+
+def test_a_number_far_out_of_range_does_not_either():
+    table = patients().with_columns(noise=pl.int_range(300) * 1e300)
+    model = learn(table, "risk", "svm", folds=0)
+    assert model.evaluate(patients(seed=1).with_columns(noise=1e306)).accuracy > 0.9
+
+
+@pytest.mark.parametrize("learner", ["linear-svm", "perceptron"])
+def test_the_printed_weights_have_digits_enough(learner):
+    table = pl.DataFrame({"lat": np.linspace(40.70, 40.71, 200), "north": np.arange(200) >= 100})
+    lines = learn(table, "north", learner, folds=0).explain().splitlines()
+    intercept, weight = (float(line.split()[0]) for line in lines[2:])
+    assert -intercept / weight == pytest.approx(40.705, abs=5e-5)
+
+
+def test_a_class_that_is_never_found_draws_advice():
+    table = patients(600).with_columns(risk=pl.int_range(600) % 30 == 0)
+    assert "class_weight=balanced" in str(learn(table, "risk", "linear-svm", folds=2))
+    assert "class_weight" not in str(learn(patients(), "risk", "linear-svm", folds=2))
+
+
+def test_an_svm_that_runs_out_of_time_falls_back_on_fewer_rows():
+    X = np.random.default_rng(0).normal(size=(9000, 4))
+    table = pl.DataFrame(X).with_columns(y=X[:, 0] * X[:, 1] > 0)
+    with pytest.warns(InduceWarning, match="time"):
+        model = learn(table, "y", "svm", settings={"C": 100}, time_limit=1e-9)
+    assert (model.evidence.converged, model.evaluate(table).accuracy > 0.95) == (False, True)
 
 
 def test_tuning_finds_what_the_defaults_miss():

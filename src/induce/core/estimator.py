@@ -8,6 +8,8 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
@@ -248,6 +250,11 @@ class _Narrator:
         if self.last != (now := (step.stage, int(10 * step.fraction))):
             self.last = now
             print(f"{step.stage} {step.fraction:.0%}", file=sys.stderr)
+
+
+def as_users_sparse(array: Any) -> Any:
+    """A fitted attribute, as the sparse type that scikit-learn is set to give."""
+    return (csr_matrix if get_config()["sparse_interface"] == "spmatrix" else csr_array)(array)
 
 
 def as_vectors(X: Any) -> Matrix:

@@ -11,6 +11,8 @@ from typing import Any
 from induce.core.blocks import check_cancelled
 from induce.core.errors import InputError
 
+TIME_LIMIT = "the time limit"
+
 
 @dataclass(frozen=True)
 class Step:
@@ -45,7 +47,7 @@ class Steps:
         """Tell of progress. True means that the learner should wrap up with what it has."""
         check_cancelled()
         if not self.stopped and time.monotonic() > self.deadline:
-            self.stopped = "the time limit"
+            self.stopped = TIME_LIMIT
         if self.callback and not self.stopped:
             with self._lock:
                 if self.callback(Step(stage, min(fraction, 1.0), snapshot)):

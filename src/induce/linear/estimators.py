@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,7 +12,7 @@ from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Threads
 from induce.core.classifier import checked_weights, class_multipliers, require_two_classes
 from induce.core.errors import InputError, listing, shown
-from induce.core.estimator import VectorClassifier, as_vectors, encode_labels
+from induce.core.estimator import VectorClassifier, as_users_sparse, as_vectors, encode_labels
 from induce.core.matrix import Matrix, is_sparse, sparse_view
 from induce.core.settings import FLAG, check
 from induce.core.state import State, require
@@ -77,8 +76,8 @@ class _Linear(VectorClassifier[Hyperplanes]):
         self.hypothesis_ = replace(self.hypothesis_, **parts)
 
     def sparsify(self) -> Self:
-        """Make `coef_` a SciPy sparse array."""
-        self._sparse_coef = scipy.sparse.csr_array(self.coef_)
+        """Make `coef_` a SciPy sparse matrix."""
+        self._sparse_coef = as_users_sparse(self.coef_)
         return self
 
     def densify(self) -> Self:

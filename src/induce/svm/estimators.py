@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Threads
 from induce.core.classifier import class_multipliers, require_two_classes
-from induce.core.estimator import VectorClassifier, as_vectors
+from induce.core.estimator import VectorClassifier, as_users_sparse, as_vectors
 from induce.core.matrix import Matrix, is_sparse
 from induce.core.settings import check, one_of
 from induce.core.state import State, array_of
@@ -39,7 +38,7 @@ class SVC(VectorClassifier[Machine]):
     cache_size : megabytes for kernel values.
     class_weight : None, "balanced" or a dict. It multiplies C for a class's rows.
     verbose : whether to print progress on standard error.
-    max_iter : the most steps for each pair of classes; -1 for no limit.
+    max_iter : the most steps for each pair of classes; with -1, a large allowance of work.
     decision_function_shape : "ovr" for a score a class, or "ovo" for one a pair.
     break_ties : True settles equal votes by the decision values, False by the classes' order.
     random_state : for the folds of `probability`. None is 0.
@@ -178,6 +177,12 @@ class SVC(VectorClassifier[Machine]):
         check_is_fitted(self)
         return self.hypothesis_
 
+    def _laid_out(self, array: Any) -> Any:
+        """Sparse if the training rows were, as in scikit-learn."""
+        machine = self._machine
+        sparse = is_sparse(machine.vectors) and machine.function.kind != PRECOMPUTED
+        return as_users_sparse(array) if sparse else array
+
     @property
     def support_(self) -> Ints:
         return self._machine.support
@@ -185,7 +190,11 @@ class SVC(VectorClassifier[Machine]):
     @property
     def support_vectors_(self) -> Any:
         machine = self._machine
-        return np.empty((0, 0)) if machine.function.kind == PRECOMPUTED else machine.vectors
+        return (
+            np.empty((0, 0))
+            if machine.function.kind == PRECOMPUTED
+            else self._laid_out(machine.vectors)
+        )
 
     @property
     def n_support_(self) -> Ints:
@@ -193,9 +202,7 @@ class SVC(VectorClassifier[Machine]):
 
     @property
     def dual_coef_(self) -> Any:
-        """Sparse if the training rows were, as in scikit-learn."""
-        dual_coef = self._machine.dual_coef
-        return csr_array(dual_coef) if is_sparse(self.support_vectors_) else dual_coef
+        return self._laid_out(self._machine.dual_coef)
 
     @property
     def intercept_(self) -> Floats:
@@ -205,7 +212,7 @@ class SVC(VectorClassifier[Machine]):
     def coef_(self) -> Any:
         if self._machine.function.kind != LINEAR:
             raise AttributeError("coef_ is only available when using a linear kernel")
-        return self._machine.coef.copy()
+        return self._laid_out(self._machine.coef.copy())
 
     @property
     def probA_(self) -> Floats:

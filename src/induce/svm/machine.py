@@ -22,7 +22,6 @@ from induce.core.matrix import (
     array_to_state,
     as_matrix,
     dense_row,
-    is_sparse,
 )
 from induce.core.state import State, array_of, require
 from induce.svm import voting
@@ -145,9 +144,13 @@ class Machine:
 
     def explanation(self) -> Weights | Support:
         if self.function.kind == LINEAR:
-            coef = self.coef.toarray() if is_sparse(self.coef) else self.coef
             return Weights(
-                coef, self.intercept, self._spreads(), None, self.n_classes > 2, self.break_ties
+                self.coef,
+                self.intercept,
+                self._spreads(),
+                None,
+                self.n_classes > 2,
+                self.break_ties,
             )
         influence = abs(self.dual_coef).sum(axis=0)
         order = np.lexsort((-self.slack, -influence))[:_EXPLAINED].tolist()

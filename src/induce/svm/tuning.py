@@ -29,6 +29,7 @@ class Choice(NamedTuple):
     C: float
     gamma: float
     slopes: Floats
+    rows: Ints  # on which they were chosen
 
 
 def tune(
@@ -77,4 +78,4 @@ def tune(
     with one_blas_thread():
         best = descend(try_gamma, GAMMA_STEPS if gamma is None and first.kind != LINEAR else 0)
     _, cost, margins = found[best]
-    return Choice(float(cost), first.gamma * GAMMA_STEP**best, pair_slopes(pairs, margins))
+    return Choice(float(cost), first.gamma * GAMMA_STEP**best, pair_slopes(pairs, margins), rows)

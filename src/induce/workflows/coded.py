@@ -37,7 +37,7 @@ class Coded:
 
     @property
     def holds(self) -> str:
-        words = "words of the training texts" if (self.coding.text >= 0).any() else ""
+        words = "words of the training texts" if self.coding.has_words else ""
         return " and ".join(filter(None, [getattr(self.separator, "holds", ""), words]))
 
     def _vectors(self, X: "Matrix") -> "Matrix":

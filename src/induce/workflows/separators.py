@@ -17,7 +17,7 @@ from induce.core.errors import warn
 from induce.core.matrix import as_array, as_matrix
 from induce.core.sampling import sample
 from induce.core.search import ascend
-from induce.core.steps import Steps
+from induce.core.steps import TIME_LIMIT, Steps
 from induce.workflows.coded import Coded
 from induce.workflows.coding import Coding
 from induce.workflows.folds import folds_for
@@ -42,6 +42,11 @@ class Rows(NamedTuple):
             self.vectors[rows], self.y[rows], self.weights[rows], self.emphasis, self.folds[rows]
         )
 
+    def right(self, separator: Any, executor: Executor) -> float:
+        """The weight of the rows that it predicts."""
+        right = separator.predict(as_matrix(self.vectors), executor) == self.y
+        return float(right @ (self.weights * self.emphasis[self.y]))
+
 
 class Found(NamedTuple):
     separator: Any
@@ -64,7 +69,8 @@ def fit_coded(
     e = data.examples
     rows = np.flatnonzero(e.weights).astype(np.int32) if some is None else some
     table, y, weights = as_array(e.X)[rows], e.y[rows], e.weights[rows]
-    coding = Coding.learn(table, weights, data.features)
+    local = getattr(request.options, "kernel", "linear") != "linear"
+    coding = Coding.learn(table, weights, data.features, local)
     cases = totals(y, weights, e.n_classes)
     emphasis = class_multipliers(request.class_weight, range(e.n_classes), cases)
     # Related rows stay together here too, or tuning would reward remembering them.
@@ -73,9 +79,8 @@ def fit_coded(
     separator, evidence, slope, chosen = method(coded, request, tuning, steps, executor)
     shares = np.zeros(len(data.features))
     if some is None:
-        shares = reliance(
-            separator, coded.vectors, coding.sources, len(shares), request.seed, executor
-        )
+        about = coding.sources, len(shares), request.seed, bool(steps.stopped)
+        shares = reliance(separator, coded.vectors, *about, executor)
         if hasattr(separator, "support"):
             separator = replace(separator, support=rows[separator.support])
         if tuning.stopped:
@@ -91,14 +96,30 @@ def kernel_machine(
     from induce.svm.training import Training
     from induce.svm.tuning import tune
 
-    options = request.options
-    training = Training(
-        as_matrix(rows.vectors), rows.y, rows.weights, rows.emphasis, options, executor
-    )
+    def training_on(rows: Rows) -> Training:
+        X = as_matrix(rows.vectors)
+        return Training(X, rows.y, rows.weights, rows.emphasis, request.options, executor)
+
+    options, training = request.options, training_on(rows)
     tuned = [name for name in request.tuned if name == "C" or options.kernel != "linear"]
     C, gamma = (None if name in tuned else getattr(options, name) for name in ("C", "gamma"))
     choice = tune(training, C, gamma, rows.folds, tuning, executor)
     machine, evidence = training.fit(choice.C, choice.gamma, steps, executor)
+    if (
+        steps.stopped == TIME_LIMIT
+        and not evidence.converged
+        and len(choice.rows) < len(rows.y) / 2
+    ):
+        # Half a solution can be much worse than a whole one for fewer rows, which is quick.
+        small, proof = training_on(rows.take(choice.rows)).fit(
+            choice.C, choice.gamma, Steps(), executor
+        )
+        rest = np.delete(np.arange(len(rows.y)), choice.rows)
+        others = rows.take(rest[:: 1 + len(rest) // 2000])
+        if others.right(small, executor) > others.right(machine, executor):
+            warn(f"There was time to finish the SVM only for {len(choice.rows):,} of the rows.")
+            machine = replace(small, support=choice.rows[small.support])
+            evidence = replace(proof, converged=False, stopped_by=steps.stopped)
     chosen = {name: getattr(choice, name) for name in tuned}
     return Found(replace(machine, slopes=choice.slopes), evidence, None, chosen)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from induce.core.errors import plural, printable
+from induce.core.errors import listing, plural, printable
 from induce.core.explain.text import amount
 from induce.formats.columns import Column
 from induce.workflows.learners import LEARNERS
@@ -28,7 +28,7 @@ def model_text(model: "Model") -> str:
     learner, chosen = LEARNERS[model.learner], getattr(model.hypothesis, "chosen", {})
     tuned = ", ".join(f"{name} = {value:.4g}" for name, value in chosen.items())
     legend = ["(cases) or (cases/errors) in training"] * (not learner.reads_text)
-    legend += ["`induce show` or explain() unfolds the rest"] * (folded != whole)
+    legend += ["`induce show` or explain() unfolds more"] * (folded != whole)
     hypothesis = [
         f"{learner.title}{f', tuned to {tuned}' if tuned else ''}: {model.evidence}",
         textwrap.indent(f"{folded}\n{'; '.join(legend)}".rstrip(), "  "),
@@ -36,6 +36,13 @@ def model_text(model: "Model") -> str:
     scores = (
         scores_text(model.scores) if model.scores else "Accuracy on new rows was not estimated."
     )
+    if model.scores and model.settings.get("class_weight", "") is None:
+        by_class = model.scores.by_class.items()
+        if lost := [label for label, c in by_class if c.cases >= 10 and (c.recall or 0) < 0.05]:
+            scores += (
+                f"\n\nThe model all but never finds {listing(lost, 3)}. To count each class "
+                "alike, however rare, add --set class_weight=balanced."
+            )
     return "\n\n".join([_what_was_read(model), "\n".join(hypothesis), scores, _rests_on(model)])
 
 

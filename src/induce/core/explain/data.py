@@ -1,9 +1,10 @@
 """What there is to explain. Columns and classes are indices, which `Names` puts into words."""
 
 import heapq
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from induce.core.arrays import Floats
 from induce.core.features import Category, Feature
@@ -102,12 +103,16 @@ class Weights:
     score for each class and the highest wins; or, with `duels`, for each pair, and they vote.
     """
 
-    weights: Floats  # (n_scores, n_terms)
+    weights: Any  # (n_scores, n_terms): an array, or a CSR array
     intercepts: Floats  # (n_scores,)
     spreads: Floats | None = None  # how much each term varies, to rank them by
     terms: Sequence["Term"] | None = None  # None if they are the features, in order
     duels: bool = False  # (0, 1), (0, 2), ...; above zero for the first of the pair
     break_ties: bool = True  # between equal votes, by the sum of a class's scores
+
+    def row(self, k: int) -> Floats:
+        row = self.weights[k]
+        return cast(Floats, row.toarray() if hasattr(row, "toarray") else row)
 
     def term(self, j: int) -> "Term":
         return Term(j) if self.terms is None else self.terms[j]
@@ -118,6 +123,8 @@ class Term(NamedTuple):
     category: int | None = None  # MISSING for the term that is 1 if the value is missing
     fill: float | None = None  # stands in for a missing number
     met_missing: bool = False  # in training
+    low: float = -math.inf  # a number is held within these
+    high: float = math.inf
 
 
 MISSING = -1

@@ -56,12 +56,12 @@ def _weights(what: Weights, names: Names, most: int | None) -> Iterator[str]:
     nodes: dict[str, int] = {}
     for k, score in enumerate(scoring.scores_of(what, names, most)):
         rest = [f"and {plural(score.n_hidden, 'smaller term')}"] * (score.n_hidden > 0)
-        label = _quoted(score.title, scoring.figure(score.intercept), *rest)
+        label = _quoted(score.title, score.intercept, *rest)
         yield f'score{k} [label={label}, fillcolor="{_FILLS[k % len(_FILLS)]}"];'
         for weight, term in score.terms:
             if term not in nodes:
                 yield f"{nodes.setdefault(term, len(nodes))} [label={_quoted(term)}];"
-            yield f"{nodes[term]} -> score{k} [label={_quoted(scoring.figure(weight))}];"
+            yield f"{nodes[term]} -> score{k} [label={_quoted(weight)}];"
 
 
 def _rules(rules: RuleList, names: Names, most: int | None) -> Iterator[str]:

@@ -17,19 +17,15 @@ class Score(NamedTuple):
     """One score, in words."""
 
     title: str
-    intercept: float
-    terms: list[tuple[float, str]]  # the weightiest first
+    intercept: str
+    terms: list[tuple[str, str]]  # the weightiest first
     n_hidden: int
-
-
-def figure(value: float) -> str:
-    return f"{value + 0.0:+.4g}"
 
 
 def rule_of(what: Weights, names: Names) -> str:
     first, second, *_ = map(printable, names.classes)
     target = f"{printable(names.target)} = " if names.target else ""
-    if len(what.weights) == 1:
+    if len(what.intercepts) == 1:
         return f"{target}{second} if the score is above 0, else {first}"
     winner = "that wins the most pairs" if what.duels else "with the highest score"
     return f"{target}the class {winner}"
@@ -38,19 +34,24 @@ def rule_of(what: Weights, names: Names) -> str:
 def scores_of(what: Weights, names: Names, max_lines: int | None) -> list[Score]:
     """As many as fit in about `max_lines`."""
     classes = list(map(printable, names.classes))
-    titles = ["score"] if len(what.weights) == 1 else [f"score of {name}" for name in classes]
+    titles = ["score"] if len(what.intercepts) == 1 else [f"score of {name}" for name in classes]
     if what.duels:
         titles = [f"{a} (above 0) against {b}" for a, b in itertools.combinations(classes, 2)]
     most = None if max_lines is None else max(3, max_lines // len(titles) - 3)
     shown = len(titles) if max_lines is None else max(1, max_lines // 6)
     spreads, scores = 1 if what.spreads is None else what.spreads, []
-    for title, weights, intercept in zip(
-        titles[:shown], what.weights, what.intercepts, strict=False
-    ):
-        used = np.flatnonzero(weights)
-        order = used[np.argsort(-abs(weights * spreads)[used], kind="stable")][:most].tolist()
+    for k, title in enumerate(titles[:shown]):
+        weights, intercept = what.row(k), float(what.intercepts[k])
+        used, sizes = np.flatnonzero(weights), abs(weights * spreads)
+        order = used[np.argsort(-sizes[used], kind="stable")][:most].tolist()
         terms = [_described(float(weights[j]), what.term(j), names) for j in order]
-        scores.append(Score(title, float(intercept), terms, len(used) - len(order)))
+        # Columns far from zero make terms that cancel, and their difference must keep its digits.
+        offset = abs(intercept) + sum(abs(weights[j] * (what.term(j).fill or 0)) for j in order)
+        digits = 4 + int(np.log10(np.clip(3 * offset / (sizes.max() or math.inf), 1, 1e12)))
+        written = [(f"{weight:+.{digits}g}", term) for weight, term in terms]
+        scores.append(
+            Score(title, f"{intercept + 0.0:+.{digits}g}", written, len(used) - len(order))
+        )
     return scores
 
 
@@ -65,6 +66,9 @@ def _described(weight: float, term: Term, names: Names) -> tuple[float, str]:
         return weight, f"* {name}"
     if feature.part == "date":
         weight, name = weight * _DAY, f"{name}, in days since 1970"
+    if math.isfinite(term.low):
+        low, high = (_rounded(term.feature, end, names) for end in (term.low, term.high))
+        name += f", held within {low} to {high}"
     if term.fill is not None and term.met_missing:
         name += f" ({_rounded(term.feature, term.fill, names)} if missing)"
     return weight, f"* {name}"
@@ -78,11 +82,11 @@ def _rounded(feature: int, value: float, names: Names) -> str:
 def write_weights(what: Weights, names: Names, max_lines: int | None) -> str:
     lines, scores = [rule_of(what, names)], scores_of(what, names, max_lines)
     for score in scores:
-        rows = [(figure(weight), term) for weight, term in [(score.intercept, ""), *score.terms]]
+        rows = [(score.intercept, ""), *score.terms]
         width = max(len(weight) for weight, _ in rows)
         lines += [f"{score.title}:", *(f"  {w:<{width}} {term}".rstrip() for w, term in rows)]
         lines += [f"  [{plural(score.n_hidden, 'smaller term')}]"] * (score.n_hidden > 0)
-    if hidden := len(what.weights) - len(scores):
+    if hidden := len(what.intercepts) - len(scores):
         lines.append(f"[{plural(hidden, 'more score')}]")
     return "\n".join(lines)
 

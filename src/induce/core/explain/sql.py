@@ -74,7 +74,7 @@ _DUELS = """\
 
 def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> str:
     if isinstance(what, Weights):
-        terms = map(what.term, abs(what.weights).max(axis=0).nonzero()[0].tolist())
+        terms = map(what.term, abs(what.weights).sum(axis=0).nonzero()[0].tolist())
         writer = _Writer(names, {term.feature for term in terms})
         body = writer.weights(what)
     elif isinstance(what, RuleList):
@@ -228,20 +228,22 @@ class _Writer:
         if term.category is not None:
             return f"({value} IS {self.operand(Condition(term.feature, '=', term.category))})"
         if self.names.features[term.feature].part == "date":
-            value = f"strftime('%s', {value})"
+            value = f"CAST(strftime('%s', {value}) AS REAL)"
+        if math.isfinite(term.low):
+            value = f"MIN(MAX({value}, {_real(term.low)}), {_real(term.high)})"
         return value if term.fill is None else f"COALESCE({value}, {_real(term.fill)})"
 
     def score(self, what: Weights, k: int, indent: str) -> str:
         parts = [_real(what.intercepts[k])]
-        for j in what.weights[k].nonzero()[0].tolist():
-            parts.append(f"{_real(what.weights[k, j])} * {self.term(what.term(j))}")
+        for j in (weights := what.row(k)).nonzero()[0].tolist():
+            parts.append(f"{_real(weights[j])} * {self.term(what.term(j))}")
         plus = f"\n{indent}+ "
         while len(parts) > 100:  # SQLite limits the depth of an expression
             parts = [f"({plus.join(parts[at : at + 100])})" for at in range(0, len(parts), 100)]
         return plus.join(parts)
 
     def weights(self, what: Weights) -> str:
-        if len(what.weights) == 1:
+        if len(what.intercepts) == 1:
             verdicts = f"WHEN 1 THEN {self.label(1)} WHEN 0 THEN {self.label(0)}"
             return f"CASE {self.score(what, 0, ' ' * 4)} > 0\n  {verdicts} END"
         sides = combinations(range(len(self.names.classes)), 2 if what.duels else 1)
