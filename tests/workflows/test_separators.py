@@ -198,7 +198,7 @@ def test_sparse_and_dense_tables_are_coded_alike(seed, n):
 def test_later_dates_do_not_drown_the_other_columns(learner):
     dates = orders(300)["ordered"]
     model = learn(patients().with_columns(dates), "risk", learner, folds=0)
-    assert model.evaluate(patients(seed=1).with_columns(dates.dt.offset_by("40y"))).accuracy > 0.8
+    assert model.evaluate(patients(seed=1).with_columns(dates.dt.offset_by("40y"))).accuracy > 0.85
 
 
 def test_a_number_far_out_of_range_does_not_either():

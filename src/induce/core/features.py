@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 from induce.core.state import State, require
 
 Category = str | bool | int | float
-DatePart = Literal["date", "month", "day", "weekday", "hour"]
+DatePart = Literal["date", "year", "month", "day", "weekday", "hour"]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _PARTS: dict[DatePart, Callable[[pl.Series], pl.Series]] = {
     "date": lambda dates: dates.dt.epoch("s"),
+    "year": lambda dates: dates.dt.year(),
     "month": lambda dates: dates.dt.month(),
     "day": lambda dates: dates.dt.day(),
     "weekday": lambda dates: dates.dt.weekday(),
@@ -26,16 +27,19 @@ _PARTS: dict[DatePart, Callable[[pl.Series], pl.Series]] = {
 }
 
 
-def features_of(typed: Typed) -> list[Feature]:
-    """A date gives itself, and each of its parts that varies."""
+def features_of(typed: Typed, for_vectors: bool) -> list[Feature]:
+    """A date gives itself, and each of its parts that varies.
+
+    In a vector the year stands for the date. The whole date would follow from the other parts in
+    training, and contradict them in any later row.
+    """
     column, values = typed
     if column.kind == "category":
         return [Feature(column.name, column.categories, spellings=column.spellings)]
     if column.kind == "date":
-        parts = [
-            p for p, of in _PARTS.items() if p == "date" or of(values).drop_nulls().n_unique() > 1
-        ]
-        return [Feature(column.name, part=part) for part in parts]
+        parts = [p for p in list(_PARTS)[2:] if _PARTS[p](values).drop_nulls().n_unique() > 1]
+        first = Feature(column.name, part="year" if for_vectors else "date")
+        return [first, *(Feature(column.name, part=part) for part in parts)]
     return [Feature(column.name)]
 
 

@@ -52,7 +52,7 @@ class Learner(NamedTuple):
     tuned: tuple[str, ...] = ()  # unless they are set
 
     @property
-    def reads_text(self) -> bool:
+    def takes_vectors(self) -> bool:
         return self.hypothesis is Coded
 
 

@@ -82,7 +82,7 @@ def learn(
         )
         tested = held_out(tested, opened, group)
     ignore = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
-    data = prepare(opened, Roles(target, ignore, types, group, time, weight), method.reads_text)
+    data = prepare(opened, Roles(target, ignore, types, group, time, weight), method.takes_vectors)
     examples = data.examples
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
         warn(

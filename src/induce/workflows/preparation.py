@@ -43,7 +43,7 @@ class Prepared:
     time: tuple[str, Floats] | None
 
 
-def prepare(table: Table, roles: Roles, with_text: bool) -> Prepared:
+def prepare(table: Table, roles: Roles, for_vectors: bool) -> Prepared:
     kinds = checked_kinds(table, roles.types)
     if (name := table.target if roles.target is None else roles.target) is None:
         raise table.error(f"name the column to predict with --target: {listing(table.names, 20)}.")
@@ -68,7 +68,7 @@ def prepare(table: Table, roles: Roles, with_text: bool) -> Prepared:
     weights = read_weights(reader, special.get("weight"))
     if len(np.unique(y[weights > 0])) < 2:
         raise table.error("only one class has weight; at least two are needed.", special["weight"])
-    columns, features, X = _inputs(reader, name, kinds, left_out, with_text)
+    columns, features, X = _inputs(reader, name, kinds, left_out, for_vectors)
     group, time = special.get("group"), special.get("time")
     return Prepared(
         target,
@@ -94,7 +94,7 @@ def _inputs(
     target: str,
     kinds: dict[str, Kind],
     left_out: dict[str, str],
-    with_text: bool,
+    for_vectors: bool,
 ) -> tuple[tuple[Column, ...], tuple[Feature, ...], Matrix]:
     table = reader.table
     stored = set() if table.sparse is None else set(np.unique(table.sparse.indices).tolist())
@@ -115,7 +115,7 @@ def _inputs(
                 features.append(Feature(name))
         else:
             typed = reader.decide(name, kinds.get(name))
-            if with_text and typed.column.kind == "text":
+            if for_vectors and typed.column.kind == "text":
                 found = vocabulary(counts := count_words(typed.values))
                 columns.append(Column(name, "text", "" if found else "no word recurs"))
                 words.append(
@@ -124,7 +124,7 @@ def _inputs(
                 features += [Feature(name, word=word) for word in found]
                 continue
             columns.append(typed.column if name in kinds else fit_to_learn(typed))
-            for feature in features_of(typed) if not columns[-1].why else []:
+            for feature in features_of(typed, for_vectors) if not columns[-1].why else []:
                 dense.append((len(features), typed.values))
                 features.append(feature)
     unused = [c for c in columns if c.why and c.name not in left_out and c.name not in kinds]

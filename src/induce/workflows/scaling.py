@@ -26,7 +26,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def learn(cls, table: Any, weights: Floats, features: Sequence[Feature], local: bool) -> Self:
-        """New rows nearly always have later dates, so dates are held within their range.
+        """New rows nearly always have later dates, so their parts are held within their range.
 
         So is every number for a `local` learner, to which a row that is far away in one column is
         like no row that it knows, whatever the other columns say.
@@ -45,7 +45,7 @@ class Scaling(NamedTuple):
         if not plain.all():
             counts = table[:, ~plain]
             scale[~plain] = TfidfTransformer().fit(counts).idf_ * ((counts > 0).sum(axis=0) > 1)
-        free = ~(plain & np.array([local or f.part == "date" for f in features], np.bool_))
+        free = ~(plain & np.array([local or bool(f.part) for f in features], np.bool_))
         low[free], high[free] = -np.inf, np.inf
         return cls(fill, low, high, centre, scale, text)
 

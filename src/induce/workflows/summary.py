@@ -27,7 +27,7 @@ def model_text(model: "Model") -> str:
     folded, whole = model.explain(max_lines=MOST_LINES), model.explain(max_lines=2 * MOST_LINES)
     learner, chosen = LEARNERS[model.learner], getattr(model.hypothesis, "chosen", {})
     tuned = ", ".join(f"{name} = {value:.4g}" for name, value in chosen.items())
-    legend = ["(cases) or (cases/errors) in training"] * (not learner.reads_text)
+    legend = ["(cases) or (cases/errors) in training"] * (not learner.takes_vectors)
     legend += ["`induce show` or explain() unfolds more"] * (folded != whole)
     hypothesis = [
         f"{learner.title}{f', tuned to {tuned}' if tuned else ''}: {model.evidence}",

@@ -10,8 +10,6 @@ from induce.core.errors import plural, printable
 from induce.core.explain import text
 from induce.core.explain.data import MISSING, Condition, Names, Support, Term, Weights
 
-_DAY = 86_400
-
 
 class Score(NamedTuple):
     """One score, in words."""
@@ -64,8 +62,6 @@ def _described(weight: float, term: Term, names: Names) -> tuple[float, str]:
         return weight, f"if {text.phrase(Condition(term.feature, '=', term.category), names)}"
     if feature.word is not None:
         return weight, f"* {name}"
-    if feature.part == "date":
-        weight, name = weight * _DAY, f"{name}, in days since 1970"
     if math.isfinite(term.low):
         low, high = (_rounded(term.feature, end, names) for end in (term.low, term.high))
         name += f", held within {low} to {high}"
@@ -75,8 +71,7 @@ def _described(weight: float, term: Term, names: Names) -> tuple[float, str]:
 
 
 def _rounded(feature: int, value: float, names: Names) -> str:
-    rough = value if names.features[feature].part == "date" else float(f"{value:.6g}")
-    return text.value_of(names.features[feature], round(rough) if abs(rough) > 1e5 else rough)
+    return text.value_of(names.features[feature], float(f"{value:.7g}"))
 
 
 def write_weights(what: Weights, names: Names, max_lines: int | None) -> str:

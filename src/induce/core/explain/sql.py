@@ -31,6 +31,7 @@ MOST_NESTING = 12  # SQLite's parser has room for little more; deeper rows take 
 
 _DATE_PARTS = {
     "date": "datetime({})",
+    "year": "CAST(strftime('%Y', {}) AS INTEGER)",
     "month": "CAST(strftime('%m', {}) AS INTEGER)",
     "day": "CAST(strftime('%d', {}) AS INTEGER)",
     "weekday": "(strftime('%w', {}) + 6) % 7 + 1",
@@ -227,8 +228,6 @@ class _Writer:
             return f"({value} ISNULL)"
         if term.category is not None:
             return f"({value} IS {self.operand(Condition(term.feature, '=', term.category))})"
-        if self.names.features[term.feature].part == "date":
-            value = f"CAST(strftime('%s', {value}) AS REAL)"
         if math.isfinite(term.low):
             value = f"MIN(MAX({value}, {_real(term.low)}), {_real(term.high)})"
         return value if term.fill is None else f"COALESCE({value}, {_real(term.fill)})"
