@@ -60,7 +60,7 @@ def _conjugate_steps(v: Variables, w: WorkingSet, size: int, gap: float) -> None
     for k in range(size):
         d[k] = 0
     while work < TURN * size:
-        free, mean, drift, norm = 0, 0.0, 0.0, 0.0
+        free, mean, drift, norm = 0, np.float64(0), 0.0, 0.0  # or sum(beta) would drift
         for k in range(size):
             if _is_free(w, k):
                 free, mean, drift = free + 1, mean + w.gradient[k], drift + d[k]
