@@ -4,6 +4,7 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, totals
 
+FOLDS = 5  # of the cross-validation inside a fit
 _LEAST_SLOPE = 1e-3  # of a typical score. Below zero, probabilities would reverse the scores' order
 
 
@@ -20,9 +21,8 @@ def fit_slopes(gaps: Floats, weights: Floats, cases: Floats, group: Ints, n_grou
 
     `gaps` is (n_rivals, n_rows): by how much each rival class outscores the true one. A row of a
     class with few `cases` proves little, so some probability is aimed at its nearest rival.
-    With one rival this is Platt's sigmoid (1999), but
-    with no intercept, which would move the boundary. With more it is temperature scaling (Guo and
-    others, 2017).
+    With one rival this is Platt's sigmoid (1999), but with no intercept, which would move the
+    boundary. With more it is temperature scaling (Guo and others, 2017).
     """
 
     def total(values: Floats) -> Floats:

@@ -115,8 +115,8 @@ def class_multipliers(class_weight: Any, classes: Sequence[Any], cases: Floats) 
     return checked_weights([class_weight.get(c, 1) for c in classes], len(classes), "class_weight")
 
 
-def require_two_classes(y: Ints, weights: Floats) -> None:
-    if np.count_nonzero(np.bincount(y, weights)) < 2:
+def require_two_classes(cases: Floats) -> None:
+    if np.count_nonzero(cases) < 2:
         raise InputError("Only one class has any weight of rows; at least two classes are needed.")
 
 

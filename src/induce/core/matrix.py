@@ -70,9 +70,13 @@ def transposed(X: Matrix) -> Matrix:
     return as_matrix(as_array(X).T)
 
 
+def n_entries(X: Matrix) -> int:
+    return int(X.indptr[-1]) if X.layout == SPARSE else X.n_rows * X.n_columns
+
+
 def row_spans(X: Matrix, n_rows: int, most: int = 1 << 20) -> list[slice]:
     """Blocks of as many rows like X's, each worth a thread's while to read."""
-    width = len(X.doubles) // max(X.n_rows, 1) if X.layout == SPARSE else X.n_columns
+    width = n_entries(X) // max(X.n_rows, 1)
     return spans(n_rows, max(200_000 // (width + 4), -(-n_rows // most)))
 
 

@@ -13,8 +13,8 @@ from induce.core.arrays import Floats, Longs
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
 from induce.core.kernel import kernel
-from induce.core.matrix import Matrix, transposed
-from induce.linear.rows import add_moments, by_rows, move, n_entries, row_work, score
+from induce.core.matrix import Matrix, n_entries, transposed
+from induce.linear.rows import add_moments, by_rows, move, row_work, score
 
 Result = TypeVar("Result")
 

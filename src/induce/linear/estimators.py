@@ -39,7 +39,7 @@ class _Linear(VectorClassifier[Hyperplanes]):
         plain = sample_weight is None and self.class_weight is None
         cases = np.ones(len(self.classes_)) if plain else np.bincount(labels, weights)
         weights, emphasis = self._weighed(labels, weights, cases)
-        require_two_classes(np.arange(len(cases), dtype=np.int32), cases * emphasis)
+        require_two_classes(cases * emphasis)
         return _training_rows(X), labels, weights, emphasis
 
     def _weighed(self, y: Ints, weights: Floats, cases: Any) -> tuple[Floats, Floats]:

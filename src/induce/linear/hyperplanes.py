@@ -13,10 +13,10 @@ from induce.core.blocks import Executor, spans
 from induce.core.classifier import not_finite
 from induce.core.explain.data import Weights
 from induce.core.kernel import kernel, unsigned
-from induce.core.matrix import SPARSE, Matrix, as_array, frozen
+from induce.core.matrix import SPARSE, Matrix, as_array, frozen, n_entries
 from induce.core.state import State, array_of, require
 from induce.core.vector import add_scaled, copy
-from induce.linear.rows import lies_by_columns, n_entries, row_dot, row_work
+from induce.linear.rows import lies_by_columns, row_dot, row_work
 
 _BLOCK = 1 << 21  # multiplications: enough to be worth waking a thread for
 _CACHED = 1 << 16  # entries that BLAS is given at once, so that a float64 copy stays in the cache
@@ -74,7 +74,9 @@ class Hyperplanes:
         return bool(np.isfinite(out).all())
 
     def predict(self, X: Matrix, executor: Executor) -> Ints:
-        scores = self.scores(X, executor)
+        return self.winners(self.scores(X, executor))
+
+    def winners(self, scores: Floats) -> Ints:
         labels = scores[:, 0] > 0 if len(self.coef) == 1 else scores.argmax(axis=1)
         return labels.astype(np.int32)
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs
 from induce.core.kernel import kernel, unsigned
-from induce.core.matrix import SPARSE, Matrix, as_array, as_matrix, sparse_view
+from induce.core.matrix import SPARSE, Matrix, as_array, as_matrix, n_entries, sparse_view
 from induce.linear.hessian import Gram, conjugate_gradients, is_tall, solve_positive
 from induce.linear.problem import Problem
-from induce.linear.rows import ROW_COST, WORK, add_row, n_entries, row_dot, shuffle
+from induce.linear.rows import ROW_COST, WORK, add_row, row_dot, shuffle
 from induce.linear.smooth import SmoothLoss
 
 _ACCURACY = 0.1  # by how much a step is to cut the model's violation of optimality

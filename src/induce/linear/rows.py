@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
 from induce.core.kernel import compiled_as, inner, kernel, reordered, signed, unsigned
-from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix
+from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix, n_entries
 from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
 
 WORK = 1 << 24  # entries that a kernel may read before it returns to Python
@@ -45,10 +45,6 @@ def _repeats(X: Matrix, last_row: Ints) -> bool:
             found |= last_row[j] == i
             last_row[j] = i
     return found
-
-
-def n_entries(X: Matrix) -> int:
-    return int(X.indptr[-1]) if X.layout == SPARSE else X.n_rows * X.n_columns
 
 
 def row_work(X: Matrix) -> int:

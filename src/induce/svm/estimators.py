@@ -121,7 +121,7 @@ class SVC(VectorClassifier[Machine]):
         table, labels, weights = self._begin_fit(self._kernel_values(X), y, sample_weight)
         cases = totals(labels, weights)
         emphasis = class_multipliers(self.class_weight, self.classes_.tolist(), cases)
-        require_two_classes(np.arange(len(cases), dtype=np.int32), cases * emphasis)
+        require_two_classes(cases * emphasis)
         training = Training(as_vectors(table), labels, weights, emphasis, options, executor)
         self.class_weight_, self.shape_fit_ = emphasis, getattr(X, "shape", table.shape)
         self.hypothesis_, self.evidence_ = training.fit(options.C, options.gamma, steps, executor)

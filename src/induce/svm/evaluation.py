@@ -8,7 +8,7 @@ import numpy as np
 from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Threads
 from induce.core.classifier import not_finite
-from induce.core.matrix import Matrix, as_array, is_sparse
+from induce.core.matrix import Matrix, as_array, is_sparse, n_entries
 from induce.svm.expansion import Terms, add_terms
 from induce.svm.gram import Scratch
 from induce.svm.points import Columns, Frame, KernelFunction, Points, entry_cost
@@ -24,7 +24,7 @@ class Planes:
         self.coef, self.intercept = coef.toarray() if small else coef, intercept
 
     def row_cost(self, X: Matrix) -> float:
-        entries = (len(X.doubles) + len(X.singles)) / max(X.n_rows, 1)
+        entries = n_entries(X) / max(X.n_rows, 1)
         return (0.3 + 0.05 * len(self.intercept)) * (entries + 1)
 
     def values(self, X: Matrix, rows: slice | Ints) -> Floats:

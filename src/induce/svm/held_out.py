@@ -6,14 +6,13 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Executor
-from induce.core.calibration import fit_slopes
+from induce.core.calibration import FOLDS, fit_slopes
 from induce.svm.dual import Problems, Solutions
 from induce.svm.pairs import Pairs, margins_of, pair_of_entry
 from induce.svm.solver import Report, solve
 from induce.svm.space import Space
 from induce.svm.workspace import Limits, Workspace
 
-FOLDS = 5
 _ROUGH = 0.02  # a tolerance far below the differences between folds
 _CERTAIN = 100.0  # log-odds, against a class with no rows
 

@@ -9,7 +9,7 @@ from induce.core.arrays import Floats, Ints, Longs
 from induce.core.blocks import Executor
 from induce.core.classifier import not_finite
 from induce.core.kernel import kernel, unsigned
-from induce.core.matrix import Matrix, dense_row, entry, frozen, row_spans, stored
+from induce.core.matrix import Matrix, dense_row, entry, frozen, n_entries, row_spans, stored
 from induce.core.vector import Reals, dot
 
 LINEAR, POLY, RBF, SIGMOID, PRECOMPUTED = range(5)  # as in options.KINDS
@@ -119,7 +119,7 @@ class Columns(NamedTuple):
             sums = np.zeros((3, X.n_columns))
             return sums, _add_moments(X, rows[at], weights[at], origin, sums)
 
-        most = min(16, 1 + (len(X.doubles) + len(X.singles)) // (30 * X.n_columns))
+        most = min(16, 1 + n_entries(X) // (30 * X.n_columns))
         parts = executor.map(moments, row_spans(X, len(rows), most))
         with np.errstate(over="ignore", invalid="ignore"):
             present, shifts, squares = sum(sums for sums, _ in parts) / weights.sum()

@@ -8,6 +8,7 @@ import numpy as np
 from induce.core.arrays import Floats, Ints, totals
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
+from induce.core.calibration import FOLDS
 from induce.core.classifier import not_finite
 from induce.core.distinct import Distinct, distinct_rows
 from induce.core.errors import InputError
@@ -17,7 +18,7 @@ from induce.core.steps import Steps
 from induce.svm.batch import find_objectives
 from induce.svm.dual import Solutions
 from induce.svm.evidence import SVMEvidence
-from induce.svm.held_out import FOLDS, HeldOut, pair_slopes
+from induce.svm.held_out import HeldOut, pair_slopes
 from induce.svm.machine import Machine
 from induce.svm.options import KINDS, SVMOptions
 from induce.svm.pairs import Pairs, margins_of

@@ -10,11 +10,11 @@ import numpy as np
 from induce.core.arrays import Floats, Ints
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
-from induce.core.calibration import held_out_loss
+from induce.core.calibration import FOLDS, held_out_loss
 from induce.core.sampling import sample
 from induce.core.search import ascend, descend
 from induce.core.steps import Steps
-from induce.svm.held_out import FOLDS, HeldOut, pair_slopes
+from induce.svm.held_out import HeldOut, pair_slopes
 from induce.svm.pairs import Pairs
 from induce.svm.points import LINEAR, Frame
 from induce.svm.space import Space

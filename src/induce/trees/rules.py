@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Floats, Ints, Longs
+from induce.core.arrays import Floats, Ints, Longs, totals
 from induce.core.bits import pack, pop_lowest, unpack
 from induce.core.blocks import Executor, spans
 from induce.core.classifier import Examples
@@ -41,7 +41,7 @@ class Cases:
 
     def __init__(self, examples: Examples, rows: Ints) -> None:
         self.y, self.weights = examples.y[rows], examples.weights[rows]
-        self.by_class = np.bincount(self.y, self.weights, examples.n_classes).astype(np.float64)
+        self.by_class = totals(self.y, self.weights, examples.n_classes)
         self.n_categories, self.rows = examples.n_categories, rows
         self.by_column = transposed(examples.X)
         self.column = lru_cache(1 + CACHE_BYTES // (8 * len(rows)))(self._column)

@@ -52,8 +52,9 @@ class Coded:
         vectors = self._vectors(X)
         if self.slope is None:
             return cast("Machine", self.separator).predict_proba(vectors, executor)
-        probabilities = softmax(self.slope * self.separator.scores(vectors, executor))
-        return agreeing(probabilities, self.separator.predict(vectors, executor))
+        planes = cast("Hyperplanes", self.separator)
+        scores = planes.scores(vectors, executor)
+        return agreeing(softmax(self.slope * scores), planes.winners(scores))
 
     def importances(self) -> Floats:
         return self.shares

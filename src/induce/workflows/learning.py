@@ -5,8 +5,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack
 
-import numpy as np
-
+from induce.core.arrays import totals
 from induce.core.blocks import Threads
 from induce.core.errors import InputError, shown, warn
 from induce.core.files import PathLike, check_output
@@ -99,7 +98,7 @@ def learn(
         scores=None,
         rows=len(examples.y),
         unlabelled=data.unlabelled,
-        class_weights=np.bincount(examples.y, examples.weights).astype(np.float64),
+        class_weights=totals(examples.y, examples.weights),
         target_column=data.target,
         inputs=data.columns,
         features=data.features,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints, Longs
+from induce.core.arrays import Flags, Floats, Ints, Longs, totals
 from induce.core.features import Category
 from induce.core.state import State, array_of, require
 
@@ -56,7 +56,7 @@ class Scores:
             float(np.average(trial.actual == trial.guessed, weights=weights)),
             classes,
             np.column_stack(np.divmod(cells, n)),
-            np.bincount(cell_of, weights).astype(np.float64),
+            totals(cell_of, weights),
         )
 
     @property

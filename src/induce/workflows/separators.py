@@ -11,7 +11,7 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Executor
-from induce.core.calibration import fit_slopes, held_out_loss
+from induce.core.calibration import FOLDS, fit_slopes, held_out_loss
 from induce.core.classifier import class_multipliers
 from induce.core.errors import warn
 from induce.core.matrix import as_array, as_matrix
@@ -25,7 +25,6 @@ from induce.workflows.learners import Request
 from induce.workflows.preparation import Prepared
 from induce.workflows.reliance import reliance
 
-FOLDS = 5
 MOST_TUNED = 20_000  # rows on which hyperplanes are tuned
 LEAST_C, C_STEP, C_STEPS = 2.0**-8, 4.0, 8
 
@@ -37,6 +36,10 @@ class Rows(NamedTuple):
     emphasis: Floats  # by class
     folds: Ints  # for tuning
 
+    @property
+    def costs(self) -> Floats:
+        return self.weights * self.emphasis[self.y]
+
     def take(self, rows: Any) -> "Rows":
         return Rows(
             self.vectors[rows], self.y[rows], self.weights[rows], self.emphasis, self.folds[rows]
@@ -45,7 +48,7 @@ class Rows(NamedTuple):
     def right(self, separator: Any, executor: Executor) -> float:
         """The weight of the rows that it predicts."""
         right = separator.predict(as_matrix(self.vectors), executor) == self.y
-        return float(right @ (self.weights * self.emphasis[self.y]))
+        return float(right @ self.costs)
 
 
 class Found(NamedTuple):
@@ -130,8 +133,8 @@ def linear_svm(
     from induce.linear.svm import fit_linear_svm
 
     def fit(rows: Rows, options: Any, steps: Steps, start: Any) -> tuple[Any, Any]:
-        X, costs = as_matrix(rows.vectors), rows.weights * rows.emphasis[rows.y]
-        return fit_linear_svm(X, rows.y, len(rows.emphasis), costs, options, steps, executor, start)
+        X, n_classes = as_matrix(rows.vectors), len(rows.emphasis)
+        return fit_linear_svm(X, rows.y, n_classes, rows.costs, options, steps, executor, start)
 
     options, trial = request.options, _Trial(rows, fit, request.seed, tuning, executor)
     costs = (
@@ -156,8 +159,8 @@ def perceptron(
     from induce.linear.perceptron import fit_perceptron
 
     def fit(rows: Rows, options: Any, steps: Steps, _: Any) -> tuple[Any, Any]:
-        X, weights = as_matrix(rows.vectors), rows.weights * rows.emphasis[rows.y]
-        return fit_perceptron(X, rows.y, len(rows.emphasis), weights, options, steps, executor)
+        X, n_classes = as_matrix(rows.vectors), len(rows.emphasis)
+        return fit_perceptron(X, rows.y, n_classes, rows.costs, options, steps, executor)
 
     trial = _Trial(rows, fit, request.seed, tuning, executor)
     trial.loss(request.options)
@@ -180,10 +183,7 @@ class _Trial:
             sample(rows.y, MOST_TUNED / len(rows.y), 2 * FOLDS, np.random.default_rng(seed))
         )
         self.fit, self.steps, self.executor = fit, steps, executor
-        self.vectors, self.costs = (
-            as_matrix(self.rows.vectors),
-            self.rows.weights * rows.emphasis[self.rows.y],
-        )
+        self.vectors, self.costs = as_matrix(self.rows.vectors), self.rows.costs
         self.planes: list[list[Any]] = []  # by setting and fold
         self.gaps: list[Floats] = []  # by setting: how far each rival outscores a row's own class
 
