@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from induce.boosting.estimators import AdaBoostClassifier as AdaBoostClassifier
+    from induce.boosting.estimators import LogitBoostClassifier as LogitBoostClassifier
+    from induce.boosting.estimators import MadaBoostClassifier as MadaBoostClassifier
     from induce.core.errors import InduceWarning as InduceWarning
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
@@ -21,11 +24,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaBoostClassifier": "boosting.estimators",
     "C45Classifier": "trees.estimators",
     "C45RulesClassifier": "trees.estimators",
     "InduceWarning": "core.errors",
     "InputError": "core.errors",
     "LinearSVC": "linear.estimators",
+    "LogitBoostClassifier": "boosting.estimators",
+    "MadaBoostClassifier": "boosting.estimators",
     "Model": "workflows.model",
     "Perceptron": "linear.estimators",
     "SVC": "svm.estimators",

@@ -106,7 +106,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
     def to_state(self) -> State:
         check_is_fitted(self)
         return {
-            "parameters": settings_to_state(self.get_params()),
+            "parameters": settings_to_state(self.get_params(deep=False)),
             "classes": self.classes_.tolist(),
             "classes_dtype": self.classes_.dtype.str if self.classes_.dtype.kind != "U" else "U",
             "named": hasattr(self, "feature_names_in_"),
@@ -218,7 +218,7 @@ class VectorClassifier(Classifier[S]):
         """The dataclass of settings, from the parameters of the same names."""
         names = [field.name for field in fields(kind) if field.name != "seed"]  # type: ignore[arg-type]
         given = {name: getattr(self, name) for name in names} | instead
-        return kind(**given if "seed" in given else given | {"seed": _seed(self.random_state)})
+        return kind(**given if "seed" in given else given | {"seed": seed_of(self.random_state)})
 
     def _steps(self, callback: Callback | None) -> Steps:
         return Steps(callback or (_Narrator() if self.verbose else None), self.time_limit)
@@ -233,7 +233,7 @@ class VectorClassifier(Classifier[S]):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-def _seed(random_state: Any) -> Any:
+def seed_of(random_state: Any) -> Any:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     if isinstance(random_state, Integral):

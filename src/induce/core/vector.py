@@ -56,6 +56,25 @@ def part(array: Reals, start: int, length: int) -> Reals:
     return array[start : start + length]
 
 
+def _build_add_pair(_: Any, array: Any, at: Any, one: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pair, whole = ir.VectorType(ir.DoubleType(), 2), ir.IntType(32)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), pair.as_pointer())
+        terms = builder.insert_element(pair(None), arguments[2], whole(0))
+        terms = builder.insert_element(terms, arguments[3], whole(1))
+        builder.store(builder.fadd(builder.load(place, align=8), terms), place, align=8)
+
+    return types.none(array, types.int64, types.float64, types.float64), generate
+
+
+@compiled_as(_build_add_pair)
+def add_pair(array: Reals, at: int, one: float, other: float) -> None:
+    """Add to two neighbours in a float64 vector, as one instruction."""
+    array[at] += one
+    array[at + 1] += other
+
+
 def _build_word_of(_: Any, x: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], ir.IntType(64))

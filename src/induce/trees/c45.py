@@ -9,7 +9,7 @@ from induce.core.blocks import Executor
 from induce.core.classifier import Examples
 from induce.core.errors import warn
 from induce.core.steps import Steps
-from induce.trees.columns import SortedColumns, sort_columns
+from induce.trees.columns import sort_columns
 from induce.trees.evidence import RulesEvidence, TreeEvidence
 from induce.trees.grow import Builder
 from induce.trees.options import C45Options
@@ -30,15 +30,9 @@ class C45:
                 "A weight is a number of repetitions: scale them to an average of 1."
             )
 
-    def _columns(self, rows: Ints | None, executor: Executor) -> SortedColumns:
-        if rows is None and self.examples.weights.all():
-            return self.columns
-        rows = self.columns.rows if rows is None else rows
-        return self.columns.subset(rows[self.examples.weights[rows] > 0], executor)
-
     def fit(self, rows: Ints | None, steps: Steps, executor: Executor) -> tuple[Tree, TreeEvidence]:
         """A tree for these rows, in ascending order, or for all."""
-        columns, e = self._columns(rows, executor), self.examples
+        columns, e = self.columns.of(rows, self.examples.weights, executor), self.examples
         tree = Builder(columns, e, self.options, steps, executor).build()
         leaves = tree.counts[tree.column == LEAF]
         cases, errors = _cases_and_errors(leaves)
@@ -63,7 +57,7 @@ class C45:
         """A rule set drawn from the unpruned tree."""
         from induce.trees.rules import draw_rules
 
-        columns = self._columns(rows, executor)
+        columns = self.columns.of(rows, self.examples.weights, executor)
         unpruned = replace(self.options, prune=False)
         tree = Builder(columns, self.examples, unpruned, steps, executor).build()
         confidence = confidence_level(self.options.confidence)

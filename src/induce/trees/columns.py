@@ -50,6 +50,13 @@ class SortedColumns:
         blocks = executor.map(filter_block, self.blocks)
         return replace(self, rows=self.rows[cases], stream=stream, blocks=blocks)
 
+    def of(self, rows: Ints | None, weights: Floats, executor: Executor) -> Self:
+        """For those of `rows`, or of all rows, that have any weight."""
+        if rows is None and weights.all():
+            return self
+        rows = self.rows if rows is None else rows
+        return self.subset(rows[weights[rows] > 0], executor)
+
     def places(self) -> Longs:
         """Where each column starts in the stream. Constant columns have no place."""
         places = np.full(len(self.common), -1, np.int64)

@@ -66,11 +66,13 @@ class C45Classifier(TableClassifier):
         self.n_jobs = n_jobs
         self.time_limit = time_limit
 
-    def _learn(self, examples: Examples, steps: Steps, executor: Executor) -> tuple[Any, Any]:
-        options = C45Options(
+    def options(self) -> C45Options:
+        return C45Options(
             self.confidence, self.min_cases, self.max_depth, self.prune, self.subtree_raising
         )
-        return C45(examples, options, executor).fit(None, steps, executor)
+
+    def _learn(self, examples: Examples, steps: Steps, executor: Executor) -> tuple[Any, Any]:
+        return C45(examples, self.options(), executor).fit(None, steps, executor)
 
     @property
     def tree_(self) -> Tree:

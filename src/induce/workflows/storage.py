@@ -25,6 +25,9 @@ KINDS = {
     "SVC": "induce.svm.estimators",
     "LinearSVC": "induce.linear.estimators",
     "Perceptron": "induce.linear.estimators",
+    "AdaBoostClassifier": "induce.boosting.estimators",
+    "MadaBoostClassifier": "induce.boosting.estimators",
+    "LogitBoostClassifier": "induce.boosting.estimators",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 

@@ -1,14 +1,12 @@
 """A model and its scores as plain text."""
 
 import textwrap
-import unicodedata
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from induce.core.errors import listing, plural, printable
-from induce.core.explain.text import amount
+from induce.core.explain.text import amount, table
 from induce.formats.columns import Column
 from induce.workflows.learners import LEARNERS
 from induce.workflows.scores import Scores
@@ -91,7 +89,7 @@ def _rests_on(model: "Model") -> str:
     if not top:
         return "The model uses no column: none helped to tell the classes apart."
     rows = [[printable(name), f"{share:.0%}"] for name, share in top]
-    lines = ["Columns that the model rests on most", _table(rows)]
+    lines = ["Columns that the model rests on most", table(rows)]
     if top[0][1] > 0.9 and (model.accuracy or 0) > 0.98:
         lines.append(
             f"  {rows[0][0]} all but gives the answer away. If it is not known before "
@@ -117,7 +115,7 @@ def scores_text(scores: Scores) -> str:
         rows.append(
             [printable(label), amount(cases), *("-" if s is None else f"{s:.1%}" for s in shares)]
         )
-    lines.append(_table(rows))
+    lines.append(table(rows))
     if len(by_class) < len(scores.classes):
         lines.append(f"  and {len(scores.classes) - len(by_class):,} more, with fewer cases")
     return "\n".join([*lines, "", _confusion(scores)])
@@ -129,7 +127,7 @@ def _confusion(scores: Scores) -> str:
         wrong = np.flatnonzero(scores.cells[:, 0] != scores.cells[:, 1])
         worst = wrong[np.argsort(-scores.cases[wrong], kind="stable")[:10]]
         rows = [[*(names[k] for k in scores.cells[i]), amount(scores.cases[i])] for i in worst]
-        return "Commonest confusions (--json has the whole matrix)\n" + _table(
+        return "Commonest confusions (--json has the whole matrix)\n" + table(
             [["actual", "predicted", "cases"], *rows]
         )
     heads = names[:-1]
@@ -137,22 +135,4 @@ def _confusion(scores: Scores) -> str:
         heads = [f"({chr(ord('a') + k)})" for k in range(len(heads))]
         names[:-1] = [f"{head} {name}" for head, name in zip(heads, names, strict=False)]
     rows = [[name, *map(amount, row)] for name, row in zip(names, scores.confusion, strict=False)]
-    return "Confusion matrix\n" + _table([["actual \\ predicted", *heads], *rows])
-
-
-def _columns_wide(text: str) -> int:
-    return sum(
-        1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text
-    )
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left, the rest to the right."""
-    widths = [max(map(_columns_wide, column)) for column in zip(*rows, strict=True)]
-    lines = []
-    for first, *rest in rows:
-        cells = [
-            " " * (w - _columns_wide(cell)) + cell for cell, w in zip(rest, widths[1:], strict=True)
-        ]
-        lines.append("  ".join(["", first + " " * (widths[0] - _columns_wide(first)), *cells]))
-    return "\n".join(lines)
+    return "Confusion matrix\n" + table([["actual \\ predicted", *heads], *rows])

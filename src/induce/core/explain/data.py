@@ -146,7 +146,32 @@ class Support:
     n_vectors: int
 
 
-Explanation = DecisionTree | RuleList | Weights | Support
+class Points(NamedTuple):
+    """One column of a scorecard. A missing value gets no points."""
+
+    feature: int
+    edges: Floats  # ascending: the upper ends of ranges, or categories
+    points: Floats  # (n_edges + 1, n_scores); the last row is for any other value
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """Scores that are sums of points, and decide as those of `Weights` do."""
+
+    base: Floats  # (n_scores,)
+    parts: list[Points]  # the most important first
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A tree that imitates a model too large to read."""
+
+    tree: DecisionTree | None
+    fidelity: float | None  # how often they agree, on rows that the tree was not drawn from
+    rounds: int
+
+
+Explanation = DecisionTree | RuleList | Weights | Support | Scorecard | Sketch
 
 
 class NumberFormat(NamedTuple):

@@ -1,21 +1,33 @@
 """Explanations as Graphviz DOT."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from induce.core.errors import plural, printable
-from induce.core.explain import scoring, text
-from induce.core.explain.data import DecisionTree, Names, Outcome, RuleList, Weights
+from induce.core.explain import scorecard, scoring, text
+from induce.core.explain.data import DecisionTree, Names, Outcome, RuleList, Scorecard, Weights
 
 _FILLS = ["#cfe3f5", "#fbe0c3", "#d3ecd0", "#f6d0d0", "#e2d8ee", "#f5f0c0", "#cdeeee", "#e4e4e4"]
 
 
-def write(what: DecisionTree | RuleList | Weights, names: Names, most: int | None) -> str:
+def write(
+    what: DecisionTree | RuleList | Weights | Scorecard,
+    names: Names,
+    most: int | None,
+    caption: str,
+) -> str:
     if isinstance(what, DecisionTree):
         lines = _tree(what, names, most)
+    elif isinstance(what, RuleList):
+        lines = _rules(what, names, most)
+    elif isinstance(what, Weights):
+        rule = scoring.rule_of(len(what.intercepts), names, what.duels)
+        lines = _scores(rule, scoring.scores_of(what, names, most))
     else:
-        lines = (
-            _rules(what, names, most) if isinstance(what, RuleList) else _weights(what, names, most)
-        )
+        rule = scoring.rule_of(len(what.base), names)
+        lines = _scores(rule, scorecard.scores_of(what, names, most))
+    if caption:
+        lines = chain([f"label={_quoted(caption)}; fontname=Helvetica;"], lines)
     style = 'node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];'
     return "\n  ".join(["digraph {", style, "edge [fontname=Helvetica];", *lines]) + "\n}"
 
@@ -51,10 +63,10 @@ def _tree(tree: DecisionTree, names: Names, most: int | None) -> Iterator[str]:
             visible += shown[i]
 
 
-def _weights(what: Weights, names: Names, most: int | None) -> Iterator[str]:
-    yield f"rankdir=LR; label={_quoted(scoring.rule_of(what, names))}; fontname=Helvetica;"
+def _scores(rule: str, scores: list[scoring.Score]) -> Iterator[str]:
+    yield f"rankdir=LR; label={_quoted(rule)}; fontname=Helvetica;"
     nodes: dict[str, int] = {}
-    for k, score in enumerate(scoring.scores_of(what, names, most)):
+    for k, score in enumerate(scores):
         rest = [f"and {plural(score.n_hidden, 'smaller term')}"] * (score.n_hidden > 0)
         label = _quoted(score.title, score.intercept, *rest)
         yield f'score{k} [label={label}, fillcolor="{_FILLS[k % len(_FILLS)]}"];'

@@ -20,19 +20,23 @@ class Score(NamedTuple):
     n_hidden: int
 
 
-def rule_of(what: Weights, names: Names) -> str:
+def rule_of(n_scores: int, names: Names, duels: bool = False) -> str:
     first, second, *_ = map(printable, names.classes)
     target = f"{printable(names.target)} = " if names.target else ""
-    if len(what.intercepts) == 1:
+    if n_scores == 1:
         return f"{target}{second} if the score is above 0, else {first}"
-    winner = "that wins the most pairs" if what.duels else "with the highest score"
+    winner = "that wins the most pairs" if duels else "with the highest score"
     return f"{target}the class {winner}"
+
+
+def titles_of(n_scores: int, names: Names) -> list[str]:
+    return ["score"] if n_scores == 1 else [f"score of {printable(c)}" for c in names.classes]
 
 
 def scores_of(what: Weights, names: Names, max_lines: int | None) -> list[Score]:
     """As many as fit in about `max_lines`."""
     classes = list(map(printable, names.classes))
-    titles = ["score"] if len(what.intercepts) == 1 else [f"score of {name}" for name in classes]
+    titles = titles_of(len(what.intercepts), names)
     if what.duels:
         titles = [f"{a} (above 0) against {b}" for a, b in itertools.combinations(classes, 2)]
     most = None if max_lines is None else max(3, max_lines // len(titles) - 3)
@@ -75,7 +79,8 @@ def _rounded(feature: int, value: float, names: Names) -> str:
 
 
 def write_weights(what: Weights, names: Names, max_lines: int | None) -> str:
-    lines, scores = [rule_of(what, names)], scores_of(what, names, max_lines)
+    lines = [rule_of(len(what.intercepts), names, what.duels)]
+    scores = scores_of(what, names, max_lines)
     for score in scores:
         rows = [(score.intercept, ""), *score.terms]
         width = max(len(weight) for weight, _ in rows)

@@ -19,7 +19,9 @@ from induce.core.explain.data import (
     DecisionTree,
     Names,
     NumberFormat,
+    Points,
     RuleList,
+    Scorecard,
     Term,
     Weights,
 )
@@ -73,7 +75,9 @@ _DUELS = """\
     FROM side GROUP BY class ORDER BY SUM(won) DESC, {ties}class LIMIT 1)"""
 
 
-def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> str:
+def write(what: DecisionTree | RuleList | Weights | Scorecard, names: Names, table: str) -> str:
+    if isinstance(what, Scorecard):
+        return _scorecard(what, names, table)
     if isinstance(what, Weights):
         terms = map(what.term, abs(what.weights).sum(axis=0).nonzero()[0].tolist())
         writer = _Writer(names, {term.feature for term in terms})
@@ -84,14 +88,35 @@ def write(what: DecisionTree | RuleList | Weights, names: Names, table: str) -> 
     else:
         writer = _Writer(names, {node.condition.feature for node in what.nodes if node.condition})
         body = writer.tree(what)
-    lines = ["SELECT t.*, (", f"  SELECT {body}"]
-    if writer.alias:
-        reads = [
-            f"    {_read(names.features[j], names.formats)} AS {name}"
-            for j, name in writer.alias.items()
-        ]
-        lines += ["  FROM (SELECT", ",\n".join(reads), "  ) AS x"]
-    return "\n".join([*lines, ") AS prediction", f"FROM {_identifier(table)} AS t"])
+    return f"SELECT t.*, {writer.query(body)} AS prediction\nFROM {_identifier(table)} AS t"
+
+
+def _scorecard(card: Scorecard, names: Names, table: str) -> str:
+    """The scores come before the table's own columns, so that none of those is taken for one."""
+    aliases, columns = [f"prediction_score_{k}" for k in range(len(card.base))], []
+    aliases = aliases if len(aliases) > 1 else ["prediction_score"]
+    for k, alias in enumerate(aliases):
+        parts = [part for part in card.parts if part.points[:, k].any()]
+        writer = _Writer(names, {part.feature for part in parts})
+        terms = [_real(card.base[k]), *(writer.points(part, k) for part in parts)]
+        columns.append(f"{writer.query(_sum(terms, ' ' * 4))} AS {alias}")
+    if len(aliases) == 1:
+        verdict = f"WHEN {aliases[0]} > 0 THEN {writer.label(1)} ELSE {writer.label(0)}"
+    else:
+        hundreds = (", ".join(aliases[at : at + 100]) for at in range(0, len(aliases), 99))
+        verdict = f"MAX({', '.join(f'MAX(-1e300, {some})' for some in hundreds)}, -1e300)"
+        verdict = f"MAX({', '.join(aliases)})" if len(aliases) <= 100 else verdict
+        verdict += "".join(f"\n  WHEN {a} THEN {writer.label(k)}" for k, a in enumerate(aliases))
+    scored = f"SELECT {', '.join(columns)}, t.*\nFROM {_identifier(table)} AS t"
+    # LIMIT keeps SQLite from working a score out again wherever it is named.
+    return f"SELECT *, CASE {verdict} END AS prediction\nFROM ({scored} LIMIT -1 OFFSET 0)"
+
+
+def _sum(terms: list[str], indent: str) -> str:
+    plus = f"\n{indent}+ "
+    while len(terms) > 100:  # SQLite limits the depth of an expression
+        terms = [f"({plus.join(terms[at : at + 100])})" for at in range(0, len(terms), 100)]
+    return plus.join(terms)
 
 
 def _identifier(name: str) -> str:
@@ -204,6 +229,16 @@ class _Writer:
             written = [f"{name} {j}" for name, j in zip(written, used, strict=True)]
         self.alias = dict(zip(used, map(_identifier, written), strict=True))
 
+    def query(self, body: str) -> str:
+        lines = ["(", f"  SELECT {body}"]
+        if self.alias:
+            reads = [
+                f"    {_read(self.names.features[j], self.names.formats)} AS {name}"
+                for j, name in self.alias.items()
+            ]
+            lines += ["  FROM (SELECT", ",\n".join(reads), "  ) AS x"]
+        return "\n".join([*lines, ")"])
+
     def label(self, index: int) -> str:
         return _literal(self.names.classes[index])
 
@@ -236,10 +271,19 @@ class _Writer:
         parts = [_real(what.intercepts[k])]
         for j in (weights := what.row(k)).nonzero()[0].tolist():
             parts.append(f"{_real(weights[j])} * {self.term(what.term(j))}")
-        plus = f"\n{indent}+ "
-        while len(parts) > 100:  # SQLite limits the depth of an expression
-            parts = [f"({plus.join(parts[at : at + 100])})" for at in range(0, len(parts), 100)]
-        return plus.join(parts)
+        return _sum(parts, indent)
+
+    def points(self, part: Points, k: int) -> str:
+        named = self.names.features[part.feature].categories is not None
+        tests = [self.test(Condition(part.feature, "=" if named else "<=", e)) for e in part.edges]
+        tests.append(f"x.{self.alias[part.feature]} NOTNULL")
+        points = part.points[:, k].tolist()
+        arms = [
+            f"\n      WHEN {test} THEN {_real(points[i])}"
+            for i, test in enumerate(tests)
+            if i == len(tests) - 1 or points[i] != points[-1 if named else i + 1]
+        ]
+        return f"CASE{''.join(arms)}\n      ELSE 0 END"
 
     def weights(self, what: Weights) -> str:
         if len(what.intercepts) == 1:

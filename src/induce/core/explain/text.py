@@ -1,5 +1,7 @@
 """Explanations as text, in the manner of C4.5: a leaf shows (cases) or (cases/errors)."""
 
+import unicodedata
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from induce.core.errors import plural, printable
@@ -118,4 +120,22 @@ def write_rules(rules: RuleList, names: Names, max_lines: int | None) -> str:
         lines.append(f"[{plural(len(rules.rules) - len(shown), 'more rule')}]")
     if rules.default:
         lines.append(f"{'else' if lines else 'always'} {target}{verdict(rules.default, names)}")
+    return "\n".join(lines)
+
+
+def _columns_wide(text: str) -> int:
+    return sum(
+        1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text
+    )
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column to the left, the rest to the right."""
+    widths = [max(map(_columns_wide, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for first, *rest in rows:
+        cells = [
+            " " * (w - _columns_wide(cell)) + cell for cell, w in zip(rest, widths[1:], strict=True)
+        ]
+        lines.append("  ".join(["", first + " " * (widths[0] - _columns_wide(first)), *cells]))
     return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Boosting: AdaBoost, MadaBoost and LogitBoost, over stumps, trees or any estimator."""
