@@ -86,7 +86,10 @@ def _stumps(name, split, targeted):
 
 def _predicting(name, split, targeted):
     X, X_new, y, _ = split
-    models = [("induce", AdaBoostClassifier(n_estimators=ROUNDS)), *_gradient_boosters(ROUNDS, 1, 0.5)]
+    models = [
+        ("induce", AdaBoostClassifier(n_estimators=ROUNDS)),
+        *_gradient_boosters(ROUNDS, 1, 0.5),
+    ]
     models = [(peer, model.fit(X, y)) for peer, model in models]
     for rows, X in ("", X_new), (", one row", X_new[:1]):
         targets = {"XGBoost": 2} if targeted and not rows else {}
@@ -120,7 +123,10 @@ def _noise(name, split):
     """Accuracy on clean rows, after training on some wrong labels: the mean of five draws."""
     X, X_new, y, y_new = split
     print(f"\nflipped labels, {name}")
-    for title, tree, rounds in ("stumps", None, ROUNDS), ("depth 4", C45Classifier(max_depth=4), 200):
+    for title, tree, rounds in (
+        ("stumps", None, ROUNDS),
+        ("depth 4", C45Classifier(max_depth=4), 200),
+    ):
         for share in 0, 0.1, 0.2:
             flips = [np.random.default_rng(seed).random(len(y)) < share for seed in range(5)]
             line = f"  {title:<9}{share:>4.0%}"

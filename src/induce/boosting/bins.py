@@ -13,17 +13,17 @@ from numpy.typing import NDArray
 from induce.core.arrays import Floats, Ints, Longs, Records, record
 from induce.core.blocks import Executor, spans
 from induce.core.errors import InputError
-from induce.core.kernel import inner, kernel, unsigned
+from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.matrix import Matrix, value
 from induce.core.vector import add_pair, part
 from induce.trees.columns import HEADER, SortedColumns
 
 WHOLE = 0  # the bin that holds every case
-SPARE = 64  # bins from 1 up take the padding of short rows
 FEW_VALUES = 32  # in a run, which then has a bin for each
 GRAIN = 0.5
 MOST_CELLS = 1 << 28
 ENTRIES_PER_BLOCK = 1 << 18
+NEARBY = 2048  # cases that may change places, and still be read from cache
 
 BIN = record(start=int, end=int, mixed=bool)  # in the stream; mixed if it has several values
 # Bins first..low hold the unknown cases, low..high the low run and high..end the high run.
@@ -52,7 +52,7 @@ class Bins(NamedTuple):
 class Cells(NamedTuple):
     """The bins of each case, but for WHOLE."""
 
-    indptr: Longs
+    starts: Longs  # (n_cases, 2) the first, and how many
     bins: NDArray[np.uint32]
 
 
@@ -79,14 +79,14 @@ class Histograms:
         self.bins, lengths = b._replace(bins=np.zeros(n_bins, BIN)), np.zeros(n, np.int64)
         _cut(self.bins, *about)
         _survey(self.bins, start, lengths)
-        if lengths.max() <= min(1.5 * lengths.mean(), lengths.min() + SPARE):
-            lengths[:] = lengths.max()  # the end of a row's loop is then predictable
-        indptr = np.concatenate([[0], lengths.cumsum()])
-        self.cells = Cells(indptr, np.empty(indptr[-1], np.uint32))
-        _transpose(self.bins, self.cells, lengths)
+        # Cases with as many bins go together, so that the end of the loop over them is predictable.
+        self.everyone, self.unscaled = np.empty(n, np.int32), np.ones(n_classes)
+        _by_length(lengths, self.everyone, np.empty(256, np.int64))
+        self.cells = Cells(np.empty((n, 2), np.int64), np.empty(lengths.sum(), np.uint32))
+        _transpose(self.bins, self.cells, self.everyone, lengths)
         self.y, self.n_classes, self.size = y, n_classes, n_bins * n_classes
-        self.everyone, self.unscaled = np.arange(n, dtype=np.int32), np.ones(n_classes)
-        self.cases_per_block = max(ENTRIES_PER_BLOCK, 4 * self.size) * n // (indptr[-1] + n) + 1
+        block = max(ENTRIES_PER_BLOCK, 4 * self.size)
+        self.cases_per_block = block * n // (len(self.cells.bins) + n) + 1
 
     def add(self, to: Floats, cases: Ints, weights: Floats, scale: Floats, pool: Executor) -> None:
         """Add these cases, with each class's weights times its `scale`."""
@@ -111,7 +111,7 @@ class Histograms:
 @kernel
 def _cut(b: Bins, places: Longs, n_categories: Ints, common: Floats, grain: float) -> int:
     """Lay out the columns, and the bins if there is room for them. Returns how many bins."""
-    n_bins = 1 + SPARE
+    n_bins = 1
     for slot in range(len(places)):
         c, at = b.columns[slot], places[slot]
         c.column, c.n_known = b.stream[at], len(b.rows) - b.stream[at + 1]
@@ -190,36 +190,52 @@ def _survey(b: Bins, start: Floats, lengths: Longs) -> None:
 
 
 @kernel
-def _transpose(b: Bins, cells: Cells, ends: Longs) -> None:
-    for i in range(len(ends)):
-        ends[i] = cells.indptr[i]
-    for one in range(1 + SPARE, len(b.bins)):
+def _transpose(b: Bins, cells: Cells, order: Ints, ends: Longs) -> None:
+    """`ends` comes with the lengths."""
+    at = 0
+    for i in range(len(order)):
+        case = order[i]
+        cells.starts[case, 0], cells.starts[case, 1] = at, ends[case]
+        ends[case], at = at, at + ends[case]
+    for one in range(1, len(b.bins)):
         for at in range(b.bins[one].start, b.bins[one].end):
             case = unsigned(b.stream[unsigned(at)] >> 1)
             cells.bins[unsigned(ends[case])] = one
             ends[case] += 1
-    for i in range(len(ends)):
-        for at in range(ends[i], cells.indptr[i + 1]):
-            cells.bins[at] = 1 + (i * 8 + at - ends[i]) % SPARE
+
+
+@kernel
+def _by_length(lengths: Longs, order: Ints, starts: Longs) -> None:
+    for first in range(0, len(order), NEARBY):
+        end, at = min(first + NEARBY, len(order)), first
+        for length in range(256):
+            starts[length] = 0
+        for i in range(first, end):
+            starts[lengths[i] & 255] += 1
+        for length in range(256):
+            starts[length], at = at, at + starts[length]
+        for i in range(first, end):
+            order[starts[lengths[i] & 255]] = i
+            starts[lengths[i] & 255] += 1
 
 
 @kernel
 def accumulate(
     cells: Cells, y: Ints, cases: Ints, weights: Floats, scale: Floats, histogram: Floats
 ) -> None:
-    n_classes = len(scale)
+    n_classes, ones, others = len(scale), 0.0, 0.0
     for i in range(len(cases)):
         case = unsigned(cases[i])
-        first = cells.indptr[case]
-        bins = part(cells.bins, first, cells.indptr[case + unsigned(1)] - first)
+        bins = part(cells.bins, cells.starts[case, 0], cells.starts[case, 1])
         if n_classes == 2:
             one, other = weights[case + case], weights[case + case + unsigned(1)]
             one, other = one * scale[0], other * scale[1]
-            add_pair(histogram, WHOLE, one, other)
+            ones, others = ones + one, others + other
             for j in range(len(bins)):
-                add_pair(histogram, 2 * np.int64(bins[j]), one, other)
+                add_pair(histogram, 2 * signed(bins[j]), one, other)
         else:
             weight, of_class = weights[case] * scale[y[case]], histogram[y[case] :]
             of_class[WHOLE] += weight
             for j in range(len(bins)):
                 of_class[unsigned(bins[j] * n_classes)] += weight
+    add_pair(histogram, WHOLE, ones, others)

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from induce.boosting.ensemble import Ensemble
+from induce.boosting.distil import distil
+from induce.boosting.ensemble import Ensemble, winners
 from induce.boosting.evidence import BoostingEvidence
 from induce.boosting.options import MOST_CLASSES, REAL_NAMES, BoostOptions
 from induce.boosting.reweighting import (
@@ -62,7 +63,7 @@ class Run:
         self, b: "Booster", rows: Ints | None, watched: Ints | None, pool: Executor
     ) -> None:
         columns, e, o = b.columns.of(rows, b.examples.weights, pool), b.examples, b.options
-        self.rows, start = columns.rows, e.weights[columns.rows]
+        self.columns, self.rows, start = columns, columns.rows, e.weights[columns.rows]
         way = NEWTON if b.rule == LOGITBOOST else REAL if o.algorithm in REAL_NAMES else DISCRETE
         cases = float(max(start.sum(), len(start)))
         self.voting = Voting(way, e.n_classes, float(o.learning_rate), cases)
@@ -101,9 +102,9 @@ class Run:
         if self.held:
             self.held.reweigh()
         self.rounds.append(Round(edge, found[0][1], standing.error, min(standing.bound, 1.0)))
-        if v.way == DISCRETE and found[0][0] <= NO_ERROR:
+        if v.way != NEWTON and found[0][0] <= NO_ERROR:
             self.ended = NO_MISTAKE
-        elif v.way != DISCRETE and standing.bound < 1e-15:
+        elif v.way == NEWTON and standing.bound < 1e-15:
             self.ended = CERTAIN
 
     def _learn(self, steps: Steps, score: int) -> tuple[float, float, Member, Ints, Floats]:
@@ -139,9 +140,9 @@ class Booster:
         self.rule, self.weak, self.examples, self.options = rule, weak, examples, options
         self.columns = sort_columns(examples.X, examples.n_categories, executor)
 
-    def boost(self, runs: list[Run], most: int, steps: Steps) -> Watch:
+    def boost(self, runs: list[Run], most: int, patience: int, steps: Steps) -> Watch:
         """Advance the runs abreast, until their held-out rows show no more gain."""
-        patience, best, least, errors = self.options.n_iter_no_change or most, 0, np.inf, []
+        best, least, errors = 0, np.inf, []
         within = Steps(None if steps.snapshots else lambda _: steps.report("boosting", t / most))
         for t in range(most):
             for run in runs:
@@ -162,27 +163,42 @@ class Booster:
         return Watch(best, tuple(errors), ended)
 
     def fit(
-        self, rows: Ints | None, watched: Ints | None, most: int, steps: Steps, executor: Executor
+        self,
+        rows: Ints | None,
+        watched: Ints | None,
+        most: int,
+        steps: Steps,
+        executor: Executor,
+        explained: bool = True,
     ) -> tuple[Ensemble, BoostingEvidence]:
-        """On `rows`, in ascending order, or on all."""
+        """On `rows`, in ascending order, or on all. If `explained`, deep trees are distilled."""
         run = Run(self, rows, watched, executor)
-        watch = self.boost([run], most, steps)
+        watch = self.boost([run], most, self.options.n_iter_no_change or most, steps)
         model, standing = run.ensemble(watch.best), run.standing
         if watch.best < len(run.rounds):
             standing.cases.scores[:] = model.scores(self.examples.X, executor)[run.rows].T
             standing.reweigh()
-        curves: Any = tuple(zip(*run.rounds[: watch.best], strict=True)) or ((),) * 4
+        if explained and not model.additive:
+            answers = winners(standing.cases.scores.T)
+            tree, fidelity = distil(run.columns, self.examples, answers, executor)
+            model = replace(model, distilled=tree, fidelity=fidelity)
+        edges, says, errors, bounds = (
+            tuple(zip(*run.rounds[: watch.best], strict=True)) or ((),) * 4
+        )
         evidence = BoostingEvidence(
-            watch.best,
-            standing.error,
-            min(standing.bound, 1.0),
-            None,
-            None,
-            None,
-            *curves,
-            (),
-            _twentieths(standing.margins(), standing.cases.start),
-            steps.stopped,
+            rounds=watch.best,
+            training_error=standing.error,
+            bound=min(standing.bound, 1.0),
+            held_out_error=None,
+            fidelity=model.fidelity,
+            ended=None,
+            edges=edges,
+            says=says,
+            training_errors=errors,
+            bounds=bounds,
+            held_out_errors=(),
+            margins=_twentieths(standing.margins(), standing.cases.start),
+            stopped_by=steps.stopped,
         )
         return model, watched_by(evidence, watch)
 

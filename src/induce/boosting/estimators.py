@@ -13,7 +13,6 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from induce.boosting.booster import NO_EDGE, Booster, Weak, trees_for
-from induce.boosting.distil import distil
 from induce.boosting.ensemble import Ensemble, winners
 from induce.boosting.evidence import BoostingEvidence
 from induce.boosting.options import REAL_NAMES, BoostOptions
@@ -111,7 +110,7 @@ class _Boosted(TableClassifier):
         model, evidence = booster.fit(*self._held_out(examples), o.n_estimators, steps, executor)
         if not evidence.rounds and not evidence.stopped_by:
             warn(f"Nothing was learned: {NO_EDGE}. Try deeper trees, as estimator=C45Classifier().")
-        return distil(booster, model, evidence, executor)
+        return model, evidence
 
     @property
     def _ensemble(self) -> Ensemble:

@@ -76,7 +76,7 @@ class Foreign(Consulted):
     ) -> None:
         super().__init__(examples, columns.rows, voting)
         self.estimator, self.random = estimator, np.random.default_rng(seed)
-        table = as_array(examples.X)[self.rows]
+        table = as_array(self.X)
         self.flags = Flags(table, examples.n_categories)
         self.table = self.flags.apply(table)
 

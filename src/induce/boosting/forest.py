@@ -9,25 +9,42 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs, Records, record, totals
 from induce.core.blocks import Executor, spans
-from induce.core.kernel import inner, kernel, unsigned
-from induce.core.matrix import Matrix, value
+from induce.core.kernel import inner, kernel, signed, unsigned
+from induce.core.matrix import DOUBLES, SINGLES, Matrix, value
 from induce.core.state import State, array_of, require
+from induce.core.vector import part
 
 LANES = 128  # cases that descend together, so that their loads overlap
 STEPS_PER_BLOCK = 1 << 20
 
-# A case goes left if it is at most `value`, or is that category. No case is NaN, so that value
-# tests for a gap. The children are side by side, `left` nodes further on; a leaf has 0.
-NODE = record(
-    value=float, credit=float, column=np.int32, left=np.int32, categorical=bool, gaps_left=bool
+# A case goes left if it is from `low` to `value`: both are the category, or the first is -inf. No
+# case is within NaN, which so tests for a gap. The children are side by side, `left` nodes further
+# on; a leaf has 0.
+NODE = record(value=float, low=float, credit=float, column=np.int32, left=np.int32, gaps_left=int)
+_SAVED = dict.fromkeys(["value", "credit"], float) | dict.fromkeys(
+    ["column", "left", "gaps_left"], np.int32
 )
-_SAVED = {"value": float, "credit": float} | dict.fromkeys(NODE.names[2:], np.int32)  # type: ignore[index]
 
 
 @inner
-def goes_left(node: Any, v: float) -> bool:
-    known = (v <= node.value) & ((v >= node.value) | (not node.categorical))
-    return bool(known | ((v != v) & node.gaps_left))
+def goes_left(node: Any, v: float) -> int:
+    """1 or 0, with no branch."""
+    return signed((v >= node.low) & (v <= node.value)) | (signed(v != v) & signed(node.gaps_left))
+
+
+@inner
+def _step(X: Matrix, cells: Any, nodes: Records, start: int, n: int, at: Ints) -> bool:
+    """Move each case down a level. Returns whether any is still at a test."""
+    going = 0
+    for lane in range(n):
+        node, row = nodes[unsigned(at[lane])], start + lane
+        if cells is None:
+            v = value(X, row, node.column)
+        else:
+            v = cells[unsigned(row * X.row_step + node.column * X.column_step)]
+        at[lane] = here = at[lane] + node.left + (signed(node.left > 0) & ~goes_left(node, v))
+        going |= nodes[unsigned(here)].left
+    return going > 0
 
 
 @kernel
@@ -47,16 +64,16 @@ def _add_trees(
         for t in range(len(trees)):
             for lane in range(n):
                 at[lane] = trees[t, 0]
-            going = nodes[trees[t, 0]].left
+            going = True
             while going:
-                going = 0
-                for lane in range(n):
-                    node = nodes[unsigned(at[lane])]
-                    right = not goes_left(node, value(X, start + lane, node.column))
-                    at[lane] += node.left + (right & (node.left > 0))
-                    going |= nodes[unsigned(at[lane])].left
+                if X.layout == DOUBLES:
+                    going = _step(X, X.doubles, nodes, start, n, at)
+                elif X.layout == SINGLES:
+                    going = _step(X, X.singles, nodes, start, n, at)
+                else:
+                    going = _step(X, None, nodes, start, n, at)
             for k in range(votes.shape[1]):
-                score = scores[trees[t, 1] + k, start:]
+                score = part(scores[trees[t, 1] + k], start, n)
                 for lane in range(n):
                     score[lane] += votes[unsigned(at[lane]), k]
 
@@ -145,9 +162,10 @@ class Forest:
         inside = np.arange(len(nodes)) + left + 1 < np.repeat(roots[1:], sizes)
         require((left == 0) | ((left > 0) & inside), "a branch leaves its tree")
         require((column >= 0) & (column < len(n_categories)), "a test names no column")
+        nodes["low"] = np.where(n_categories[column] > 0, nodes["value"], -np.inf)
+        nodes["gaps_left"] = nodes["gaps_left"] != 0
         self = cls(nodes, votes, roots, per_round)
         sizes, values = n_categories[self.tests["column"]], self.tests["value"]
-        require(self.tests["categorical"] == (sizes > 0), "a test does not fit its column")
         known = np.isnan(values) | ((values >= 0) & (values < sizes) & (values == np.rint(values)))
         require((sizes == 0) | known, "a test names no category")
         return self

@@ -157,7 +157,7 @@ def _divide(b: Bins, s: Search, g: Growth, at: int, left: int, cases: Ints) -> i
     for child in range(left, left + 2):
         leaf, is_near = g.nodes[child], (child == left) != split.inverse
         leaf.value, leaf.credit, leaf.column, leaf.left = 0.0, 0.0, 0, 0
-        leaf.categorical = leaf.gaps_left = False
+        leaf.low, leaf.gaps_left = 0.0, 0
         for k in range(2):
             g.totals[child, k] = s.best_near[k] if is_near else g.totals[at, k] - s.best_near[k]
     g.totals[at, 0] = g.totals[at, 1] = 0.0

@@ -1,8 +1,11 @@
 """The settings of boosting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
+from induce.core.errors import InputError
 from induce.core.settings import check, either, number, one_of, whole
+from induce.trees.options import C45Options
 
 MOST_CLASSES = 2000
 REAL_NAMES = ("SAMME.R", "real")
@@ -23,3 +26,29 @@ class BoostOptions:
             algorithm=one_of("SAMME", "discrete", *REAL_NAMES),
             n_iter_no_change=either(one_of(None), whole(1)),
         )
+
+
+@dataclass(frozen=True)
+class TableBoostOptions:
+    """The booster and its trees together, as `induce fit` sets them. Depth 1 is stumps."""
+
+    n_estimators: int
+    learning_rate: float
+    min_cases: float
+    max_depth: int | None = 1
+    confidence: float = 0.25
+    algorithm: str = "SAMME"
+
+    def __post_init__(self) -> None:
+        BoostOptions(self.n_estimators, self.learning_rate, self.algorithm)
+        C45Options(self.confidence, self.min_cases, self.max_depth)
+
+    @classmethod
+    def usual(cls, newton: bool, **given: Any) -> Self:
+        if given.get("max_depth", 1) == 1:
+            if idle := {"min_cases", "confidence"} & set(given):
+                raise InputError(f"{min(idle)} is a setting of trees. Set max_depth above 1 too.")
+            usual = cls(1000, 0.5 if newton else 1.0, 2)
+        else:
+            usual = cls(500, 0.15, 5) if newton else cls(100, 1.0, 2)
+        return replace(usual, **given)

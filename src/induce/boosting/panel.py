@@ -20,7 +20,7 @@ from induce.boosting.weak import Guess
 from induce.core.arrays import Floats, Ints, totals
 from induce.core.blocks import Executor
 from induce.core.classifier import Examples
-from induce.core.matrix import Matrix, array_from_state, array_to_state
+from induce.core.matrix import Matrix, array_from_state, array_to_state, as_array, as_matrix
 from induce.core.state import State, require
 from induce.core.steps import Steps
 from induce.trees.columns import SortedColumns
@@ -117,6 +117,8 @@ class Consulted:
 
     def __init__(self, examples: Examples, rows: Ints, voting: Voting) -> None:
         self.examples, self.rows, self.voting, self.y = examples, rows, voting, examples.y[rows]
+        whole = len(rows) == examples.X.n_rows
+        self.X = examples.X if whole else as_matrix(as_array(examples.X)[rows])
 
     def fit(self, target: Any, weights: Floats, steps: Steps, executor: Executor) -> Any:
         """The weights add up to the number of cases, as a learner's own settings expect."""
@@ -128,12 +130,10 @@ class Consulted:
         weights = held[:, 0] + held[:, 1] if held.shape[1] == 2 else held[:, 0]
         target = MOST_Z * (held[:, 1] - held[:, 0]) / weights if v.way == NEWTON else self.y
         model = self.fit(target, weights * (v.cases / weights.sum()), steps, executor)
-        outcomes, opinions = consult(model, v, self.examples.X, executor)
-        outcomes, k = outcomes[self.rows], opinions.shape[1]
-        if v.way == NEWTON:
-            found = np.zeros_like(opinions)
-            found[outcomes] = held
-        else:
+        outcomes, opinions = consult(model, v, self.X, executor)
+        k = opinions.shape[1]
+        found = held
+        if v.way != NEWTON:
             found = totals(outcomes * np.int64(k) + self.y, weights, opinions.size).reshape(-1, k)
         return Guess(model, outcomes, opinions, found, doubt(v))
 

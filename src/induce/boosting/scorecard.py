@@ -24,8 +24,8 @@ def merge(stumps: Forest, n_categories: Ints, n_scores: int) -> Scorecard:
     left, right = np.zeros((2, len(roots), n_scores))
     left[trees, scores] = stumps.votes[roots + nodes["left"]]
     right[trees, scores] = stumps.votes[roots + nodes["left"] + is_test]
-    gains, parts = left - right, []
-    base = np.where(nodes["gaps_left"][:, None], left, right).sum(axis=0)
+    gains, gaps_left, parts = left - right, nodes["gaps_left"] > 0, []
+    base = np.where(gaps_left[:, None], left, right).sum(axis=0)
     credits = stumps.credits(len(n_categories))
     for j in sorted(stumps.used_columns, key=lambda j: -credits[j]):
         mine = np.flatnonzero(is_test & (nodes["column"] == j))
@@ -34,14 +34,14 @@ def merge(stumps: Forest, n_categories: Ints, n_scores: int) -> Scorecard:
         points = np.zeros((len(edges) + 1, n_scores))
         np.add.at(points, np.searchsorted(edges, values[reach]), gain[reach])
         points = points if n_categories[j] else points[::-1].cumsum(axis=0)[::-1]
-        points = _centred(points - gain[nodes["gaps_left"][mine]].sum(axis=0))
+        points = _centred(points - gain[gaps_left[mine]].sum(axis=0))
         matters = (points[:-1] != (points[-1] if n_categories[j] else points[1:])).any(axis=1)
         parts.append(Points(j, edges[matters], points[np.append(matters, True)]))
     return Scorecard(_centred(base), parts)
 
 
 def _centred(points: Floats) -> Floats:
-    return points - on_grid(points.mean(axis=-1, keepdims=True)) * (points.shape[-1] > 1)
+    return points - on_grid(points.mean(axis=-1, keepdims=True)) if points.shape[-1] > 1 else points
 
 
 class Card(NamedTuple):

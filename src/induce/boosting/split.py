@@ -117,9 +117,13 @@ def _sweep(
     first, end = (c.high, c.end) if trial.inverse else (c.low, c.high)
     for k in range(n_classes):
         near[k] = histogram[c.first * n_classes + k] if trial.gaps else 0.0
-    for one in range(first, end):
+    one = first
+    while True:
+        one = _skip(histogram, one, end, s, opening) if n_classes == 2 else one
+        if one == end:
+            return
         counts = part(histogram, one * n_classes, n_classes)
-        if opening and _promising(s, counts, n_classes) and b.bins[one].mixed:
+        if opening and b.bins[one].mixed and _promising(s, counts, n_classes):
             _open(b, c, first, one, weights, s, n_classes)
         for k in range(n_classes):
             near[k] += counts[k]
@@ -127,6 +131,26 @@ def _sweep(
             gain = _gain(s, near, n_classes)
             if gain > 0:
                 _keep_cut(s, c, b.bins[first].start, b.bins[one].end, gain, near)
+        one += 1
+
+
+@inner
+def _skip(histogram: Floats, one: int, end: int, s: Search, opening: bool) -> int:
+    """For two classes, pass the bins that `_gain` or `_promising` would refuse, in registers."""
+    whole, to_beat, p, q = s.at_hand[0].weight, s.at_hand[0].to_beat / 2, s.shares[0], s.shares[1]
+    first, second = s.near[0], s.near[1]
+    while one < end:
+        a, b = first + histogram[unsigned(2 * one)], second + histogram[unsigned(2 * one + 1)]
+        room, reach = (a + b) * (whole - (a + b)), a * q - b * p
+        if opening:
+            before = (first + second) * (whole - (first + second))
+            most, least = a * q - second * p, b * p - first * q
+            room, reach = room if room < before else before, most if most > least else least
+        if reach * reach > to_beat * room:
+            break
+        first, second, one = a, b, one + 1
+    s.near[0], s.near[1] = first, second
+    return one
 
 
 @inner
@@ -210,12 +234,12 @@ def _keep_if_best(s: Search, gain: float, near: Floats) -> None:
 def write_test(c: Any, split: Any, near: float, far: float, has_gaps: bool, node: Any) -> None:
     """`near` and `far` are the values beside the cut. With no gap to learn from, one is taken as
     the median."""
-    node.column, node.categorical = c.column, c.categorical
+    node.column, node.low = c.column, -np.inf
     node.gaps_left = split.gaps != split.inverse
     if split.rank < 0:
         node.value = np.nan
     elif c.categorical:
-        node.value = split.rank
+        node.low = node.value = split.rank
     else:
         node.value = _between(far, near) if split.inverse else _between(near, far)
         if not has_gaps:

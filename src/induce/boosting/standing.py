@@ -69,4 +69,5 @@ class Standing:
         if len(scores) == 1:
             return 2 * self.own_scores()
         others = np.arange(len(scores))[:, None] != y
-        return self.own_scores() - scores.max(axis=0, where=others, initial=-np.inf)
+        rival: Floats = scores.max(axis=0, where=others, initial=-np.inf)
+        return self.own_scores() - rival

@@ -14,7 +14,7 @@ from induce.boosting.weak import Guess
 from induce.core.arrays import Floats, Ints, Records
 from induce.core.blocks import Executor
 from induce.core.classifier import Examples
-from induce.core.kernel import inner, kernel, unsigned
+from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.steps import Steps
 from induce.trees.columns import SortedColumns
 
@@ -70,7 +70,7 @@ class Stumps(Binned):
         nodes, totals = np.zeros(3, NODE), np.zeros((3, self.n_classes))
         smaller = self.smaller if standing.proportional else self.smaller[:0]
         side, self.n_smaller = _stump(
-            h.bins, histogram, weights, search, nodes, totals, leaves, smaller
+            h.bins, histogram, weights, search, nodes, totals, leaves, h.everyone, smaller
         )
         self.side = side
         if not side:
@@ -119,6 +119,7 @@ def _stump(
     nodes: Records,
     totals: Floats,
     leaves: Ints,
+    everyone: Ints,
     smaller: Ints,
 ) -> tuple[int, int]:
     """Returns the smaller side, or 0 if no test helps, and how many cases it has. They are listed
@@ -142,11 +143,14 @@ def _stump(
     edge = value_at(b, c, split.hi - 1) if split.lo < split.hi else 0.0
     write_test(c, split, edge, _next_value(b, s), has_gaps, nodes[0])
     nodes[0].left, nodes[0].credit = LEFT, split.gain * s.at_hand[0].weight
-    n_near += _mark(b.stream, lo, hi if nodes[0].gaps_left == (near == LEFT) else lo, leaves, near)
+    n_near += _mark(
+        b.stream, lo, hi if nodes[0].gaps_left == signed(near == LEFT) else lo, leaves, near
+    )
     side, n = near if 2 * n_near < len(leaves) else far, 0
     for i in range(len(leaves) if len(smaller) else 0):
-        smaller[unsigned(n)] = i
-        n += leaves[i] == side
+        case = everyone[i]
+        smaller[unsigned(n)] = case
+        n += leaves[unsigned(case)] == side
     return side, n
 
 

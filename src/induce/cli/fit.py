@@ -6,6 +6,7 @@ from typing import Any
 
 from induce.cli.console import Console
 from induce.cli.options import add_table, assignment, table_options
+from induce.core.errors import InputError
 
 SUMMARY = "learn a classifier from a table, and show it with its accuracy"
 
@@ -18,7 +19,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--learner",
         default="auto",
         metavar="NAME",
-        help="c45 (a tree; the default), c45-rules, svm, linear-svm or perceptron",
+        help="auto (the default) compares c45, c45-rules, svm, linear-svm, perceptron, adaboost, "
+        "madaboost and logitboost",
     )
     add(
         "--set",
@@ -40,10 +42,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         **many,
     )
     add("--weight", metavar="COL", help="how many times each row counts")
+    add = parser.add_argument_group("what to aim at").add_argument
+    add("--metric", metavar="NAME", help="accuracy, balanced-accuracy, f1 or auc")
+    add("--positive", metavar="CLASS", help="for f1, auc and --cost; of two, the rarer by default")
+    add("--cost", metavar="[CLASS=]N", help="of getting such a row wrong; others cost 1", **many)
+    add("--require", choices=["sql"], type=str.lower, help="keep to models that can be exported")
+    add("--budget", type=float, default=1, metavar="N", help="let auto do N times the usual work")
     add = parser.add_argument_group("validation").add_argument
     add("--test", metavar="TABLE", help="score on this table in place of cross-validation")
     add("--test-sheet", metavar="NAME", help="of the test workbook, or else of TABLE")
-    add("--folds", type=int, metavar="N", help="default: 10, or 5 above 100,000 rows; 0 for none")
+    add(
+        "--folds", type=int, metavar="N", help="default: 10; 5 for auto or 100,000 rows; 0 for none"
+    )
     add("--group", metavar="COL", help="keep the rows of one group in one fold")
     add("--time", metavar="COL", help="predict each fold from earlier rows only")
     add("--seed", type=int, default=0, metavar="N", help="for drawing the folds (default: 0)")
@@ -59,19 +69,29 @@ def _setting(text: str) -> Any:
             return text
 
 
+def _costs(given: list[str]) -> Any:
+    parts = [text.rpartition("=") for text in given]
+    costs = {label.strip(): _setting(amount) for label, _, amount in parts}
+    if "" in costs and len(given) > 1:
+        raise InputError("With several costs, name the class of each: --cost CLASS=N.")
+    return costs.get("", costs or None)
+
+
 def run(arguments: Namespace, console: Console) -> None:
     from induce import learn
 
     passed = "test", "ignore", "group", "time", "weight", "folds", "seed", "save", "time_limit"
+    aims = "metric", "positive", "require", "budget"
     model = learn(
         arguments.table,
         arguments.target,
         arguments.learner,
         settings={name.replace("-", "_"): _setting(text) for name, text in arguments.set},
         types={name: kind.lower() for name, kind in arguments.type},
+        cost=_costs(arguments.cost),
         test_sheet=arguments.test_sheet,
         callback=console.progress,
-        **{name: getattr(arguments, name) for name in passed},
+        **{name: getattr(arguments, name) for name in (*passed, *aims)},
         **table_options(arguments),
     )
     if arguments.json:

@@ -108,6 +108,16 @@ def ranked(x: float, place: int) -> Any:
     return (bits ^ 0x7FFFFFFF if bits < 0 else bits) & -PLACES | place
 
 
+def _estrin(builder: Any, terms: list[Any], x: Any) -> Any:
+    """A polynomial by pairs of terms, which wait on each other less than Horner's do."""
+    while len(terms) > 1:
+        pairs = zip(terms[1::2], terms[::2], strict=False)
+        odd_one = terms[len(terms) // 2 * 2 :]
+        terms = [_multiply_add(builder, high, x, low) for high, low in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
+
+
 def _build_exp2(_: Any, x: Any) -> Any:
     """Split x into a whole exponent and a fraction, and take a polynomial of the fraction."""
     width, mantissa, degree, floor = (32, 23, 6, -60) if x.bitwidth == 32 else (64, 52, 11, -400)
@@ -124,9 +134,12 @@ def _build_exp2(_: Any, x: Any) -> Any:
         shift = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
         shifted = builder.fadd(power, shift)
         fraction = builder.fsub(power, builder.fsub(shifted, shift))
-        total = real(terms[-1])
-        for term in reversed(terms[:-1]):
-            total = _multiply_add(builder, total, fraction, real(term))
+        if width == 64:
+            total = _estrin(builder, list(map(real, terms)), fraction)
+        else:
+            total = real(terms[-1])
+            for term in reversed(terms[:-1]):
+                total = _multiply_add(builder, total, fraction, real(term))
         exponent = builder.shl(builder.bitcast(shifted, whole), whole(mantissa))
         return builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
 

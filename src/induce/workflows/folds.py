@@ -38,6 +38,12 @@ class Folds(NamedTuple):
             train &= ~np.isin(self.groups, self.groups[test])
         return Fold(self.rows[train], self.rows[test])
 
+    def before(self, k: int) -> "Folds":
+        """The folds among the rows that fold k trains on."""
+        kept = np.isin(self.rows, self.fold(k).train, assume_unique=True)
+        groups = None if self.groups is None else self.groups[kept]
+        return Folds(self.rows[kept], self.fold_of[kept], groups, self.forward)
+
 
 def make_folds(
     rows: Ints, y: Ints, groups: Longs | None, times: Floats | None, n: int, seed: int

@@ -5,6 +5,9 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from induce.boosting.ensemble import Ensemble
+from induce.boosting.evidence import BoostingEvidence
+from induce.boosting.options import TableBoostOptions
 from induce.core.arrays import Ints
 from induce.core.blocks import Executor
 from induce.core.classifier import Hypothesis
@@ -69,6 +72,20 @@ def _coded(method: str, data: "Prepared", request: Request, executor: Executor) 
     return partial(separators.fit_coded, getattr(separators, method), data, request)
 
 
+def _boosted(data: "Prepared", request: Request, executor: Executor) -> Fit:
+    from induce.workflows.boosted import prepare_booster
+
+    return prepare_booster(data, request, executor)
+
+
+def _booster(title: str, newton: bool) -> Learner:
+    settings = _settings(TableBoostOptions, *(["algorithm", "confidence"] if newton else []))
+    options = partial(TableBoostOptions.usual, newton)
+    return Learner(
+        title, options, settings, _boosted, Ensemble, BoostingEvidence, ("n_estimators",)
+    )
+
+
 def _settings(options: type[Any], *but: str) -> tuple[str, ...]:
     return tuple(field.name for field in fields(options) if field.name not in ("seed", *but))
 
@@ -107,11 +124,14 @@ LEARNERS = {
         Coded,
         PerceptronEvidence,
     ),
+    "adaboost": _booster("AdaBoost", newton=False),
+    "madaboost": _booster("MadaBoost", newton=False),
+    "logitboost": _booster("LogitBoost", newton=True),
 }
 
 
 def choose_learner(name: str, settings: Mapping[str, Any], seed: int) -> Request:
-    name = "c45" if name.lower() == "auto" else name.lower()
+    name = name.lower()
     if name not in LEARNERS:
         advice = suggestion(name, ["auto", *LEARNERS])
         raise InputError(f"There is no learner {shown(name)}. {advice}")

@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Unpack
 
-from induce.core.arrays import totals
-from induce.core.blocks import Threads
+from induce.core.arrays import Ints, totals
+from induce.core.blocks import Executor, Threads
+from induce.core.classifier import Hypothesis
 from induce.core.errors import InputError, shown, warn
 from induce.core.files import PathLike, check_output
 from induce.core.steps import Callback, Steps
 from induce.formats.source import Reading
 from induce.formats.tables import files_of, open_table
 from induce.workflows import storage
-from induce.workflows.learners import LEARNERS, choose_learner
+from induce.workflows.candidates import candidates_for
+from induce.workflows.contest import Contest
+from induce.workflows.entrants import enter
+from induce.workflows.goals import aimed, choose_goal, metric_named
 from induce.workflows.model import Model
-from induce.workflows.preparation import Roles, prepare
+from induce.workflows.preparation import Roles
 from induce.workflows.validation import cross_validate, held_out
 
 
@@ -25,6 +29,11 @@ def learn(
     learner: str = "auto",
     *,
     settings: Mapping[str, Any] | None = None,
+    metric: str | None = None,
+    positive: Any = None,
+    cost: float | Mapping[Any, float] | None = None,
+    require: str | None = None,
+    budget: float = 1,
     test: Any = None,
     test_sheet: str | None = None,
     ignore: Sequence[str] = (),
@@ -45,9 +54,16 @@ def learn(
     Parameters
     ----------
     target : may be left out for ARFF, C4.5 and LIBSVM files, which declare it.
-    learner : "c45" for a tree, "c45-rules" for a rule set, "svm", "linear-svm" or "perceptron".
-        "auto" is the tree.
-    settings : the learner's own, such as {"max_depth": 3}. C and gamma are tuned unless set.
+    learner : "c45", "c45-rules", "svm", "linear-svm", "perceptron", "adaboost", "madaboost" or
+        "logitboost". "auto" compares them, and takes the most readable of the best.
+    settings : the learner's own, such as {"max_depth": 3}. C, gamma and n_estimators are tuned
+        unless set. With "auto", only the learners that have them are compared.
+    metric : "accuracy", "balanced-accuracy", "f1" or "auc". The default is accuracy, but with
+        "auto" it is balanced if a class has under a third of an even share.
+    positive : the class that F1, AUC or a single cost is about. Of two, the default is the rarer.
+    cost : of getting a positive row wrong, or a mapping from classes; any other costs 1.
+    require : "sql" to keep to models that can be written as SQL.
+    budget : how much work "auto" may do, as a multiple of the usual.
     test : a table to score the model on, in place of cross-validation.
     test_sheet : its sheet; with no `test`, another sheet of the training workbook.
     ignore : columns to leave out.
@@ -55,7 +71,8 @@ def learn(
     group : a column whose rows with one value are never both trained and tested on.
     time : a column of dates or numbers. Each fold is then predicted from earlier rows only.
     weight : a column that says how many times each row counts.
-    folds : how many; 0 for no cross-validation. The default is 10, or 5 above 100,000 rows.
+    folds : how many; 0 for no cross-validation. The default is 10, or 5 with "auto" or
+        above 100,000 rows.
     save : a file to write the model to.
     time_limit : seconds. What is unfinished by then is cut short, and the model says so.
     callback : is given each `Step`, and stops the learner by returning True.
@@ -68,8 +85,12 @@ def learn(
         raise InputError(f"folds must be 2 or more, or 0 for none, not {folds!r}.")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number from 0 up, not {seed!r}.")
-    request = choose_learner(str(learner), settings or {}, seed)
-    method = LEARNERS[request.name]
+    if require is not None and str(require).lower() != "sql":
+        raise InputError(f"require must be 'sql' or None, not {require!r}.")
+    if not (isinstance(budget, Real) and budget > 0):
+        raise InputError(f"budget must be a number above 0, not {budget!r}.")
+    metric, auto = metric_named(metric), str(learner).lower() == "auto"
+    candidates = candidates_for(str(learner), settings or {}, seed)
     if save is not None:
         check_output(save, *files_of(table), *files_of(test))
         storage.check_replaceable(save)
@@ -81,21 +102,34 @@ def learn(
         )
         tested = held_out(tested, opened, group)
     ignore = [ignore] if isinstance(ignore, str | int) else () if ignore is None else ignore
-    data = prepare(opened, Roles(target, ignore, types, group, time, weight), method.takes_vectors)
-    examples = data.examples
+    field = enter(
+        candidates, opened, Roles(target, ignore, types, group, time, weight), bool(require)
+    )
+    order = tuple(opened.names) if opened.sparse is None else ()
+    del opened
+    goal = choose_goal(field.entrants[0].data, metric, positive, cost, auto and len(candidates) > 1)
+    contest, validated = Contest(field, goal, seed, steps, executor), tested is None and folds != 0
+    entrant, board, scores = field.entrants[0], None, None
+    if len(candidates) > 1:
+        entrant, board, scores = contest.hold(folds, validated, budget)
+    entrant.give_notices()
+    request, data = entrant.candidate.request, entrant.data
+    examples, emphasis = data.examples, contest.emphasis(None, steps, executor)
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
         warn(
             f"A row counts as many times as its {shown(data.weight)}, on average {mean:.3g}. "
             "If the weights only say which rows matter more, divide them by that."
         )
-    fit = method.prepare(data, request, executor)
+    fit = aimed(data, request, emphasis, executor)
     hypothesis, evidence = fit(None, steps, executor)
+    chosen = getattr(hypothesis, "chosen", {})
+    chosen = {"n_estimators": evidence.rounds} if "n_estimators" in request.tuned else chosen
     model = Model(
         learner=request.name,
-        settings=request.settings | getattr(hypothesis, "chosen", {}),
+        settings=request.settings | chosen,
         hypothesis=hypothesis,
         evidence=evidence,
-        scores=None,
+        scores=scores,
         rows=len(examples.y),
         unlabelled=data.unlabelled,
         class_weights=totals(examples.y, examples.weights),
@@ -103,13 +137,24 @@ def learn(
         inputs=data.columns,
         features=data.features,
         weight=data.weight,
-        order=tuple(opened.names) if opened.sparse is None else (),
+        order=order,
+        goal=goal,
+        emphasis=emphasis,
+        leaderboard=board,
     )
-    del opened
     if tested is not None:
         model = replace(model, scores=model.evaluate(tested, n_jobs=n_jobs))
-    elif folds != 0:
-        model = replace(model, scores=cross_validate(fit, data, folds, seed, steps, executor))
+    elif validated and board is None:
+
+        def aim_and_fit(rows: Ints | None, steps: Steps, pool: Executor) -> tuple[Hypothesis, Any]:
+            return aimed(data, request, contest.emphasis(rows, steps, pool), pool)(
+                rows, steps, pool
+            )
+
+        fit = fit if goal.is_plain else aim_and_fit
+        model = replace(model, scores=cross_validate(fit, data, folds, goal, seed, steps, executor))
+    if require:
+        model.explain("sql")
     if save is not None:
         storage.save(model, save)
     return model

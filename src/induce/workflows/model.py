@@ -21,8 +21,10 @@ from induce.formats.source import Purpose, Reading
 from induce.formats.table import Table, distinct_names, examples
 from induce.formats.tables import open_table
 from induce.workflows.encoding import encode_new
+from induce.workflows.leaderboard import Leaderboard
 from induce.workflows.learners import LEARNERS
-from induce.workflows.scores import Scores, Trial
+from induce.workflows.metrics import Goal
+from induce.workflows.scores import Scores
 from induce.workflows.summary import model_text
 from induce.workflows.target import MISSING, NEW, Target
 
@@ -51,6 +53,9 @@ class Model:
     features: tuple[Feature, ...]
     weight: str | None  # the column of weights
     order: tuple[str, ...]  # of the training columns, for a file with no header
+    goal: Goal  # what it is judged by
+    emphasis: Floats | None  # the factor on each class's rows that aimed it at the goal
+    leaderboard: Leaderboard | None  # from which it was chosen
 
     @property
     def target(self) -> str:
@@ -141,6 +146,7 @@ class Model:
     ) -> Scores:
         """Score the model on labelled rows, weighted if the training rows were."""
         from induce.workflows.preparation import read_weights
+        from induce.workflows.validation import trial_of
 
         opened = self._open(table, reading)
         name = opened.find(self.target, "with the true classes")
@@ -150,8 +156,8 @@ class Model:
                 f"no row has one of the model's classes, {listing(self.classes)}.", name
             )
         if len(new := np.flatnonzero(y == NEW)):
-            labels, rows = examples(opened.cells(name).gather(new)), plural(len(new), "row")
-            warn(f"{opened.place(name)}: training never met {labels}, so {rows} must be wrong.")
+            labels, count = examples(opened.cells(name).gather(new)), plural(len(new), "row")
+            warn(f"{opened.place(name)}: training never met {labels}, so {count} must be wrong.")
         if unlabelled := int((y == MISSING).sum()):
             warn(f"{opened.name}: left out {plural(unlabelled, 'row')} with no {shown(name)}.")
             opened, y = opened.filter(y != MISSING), y[y != MISSING]
@@ -160,13 +166,10 @@ class Model:
             warn(
                 f"{opened.name}: there is no column {shown(self.weight)}, so each row counts once."
             )
-        trial = Trial(
-            y,
-            self.hypothesis.predict(self._encode(opened), Threads(n_jobs)),
-            np.full(len(y), self.class_weights.argmax()),
-            read_weights(ColumnReader(opened), weight),
-        )
-        return Scores.of(trial, self.classes, f"a test on {plural(len(y), 'row')}")
+        rows = self._encode(opened), y, read_weights(ColumnReader(opened), weight)
+        guess = int(self.class_weights.argmax())
+        trial = trial_of(self.hypothesis, *rows, guess, self.goal, Threads(n_jobs))
+        return Scores.of(trial, self.classes, f"a test on {plural(len(y), 'row')}", self.goal)
 
     def _open(self, table: Any, reading: Reading, purpose: Purpose = "train") -> Table:
         opened = open_table(table, reading, purpose)
@@ -197,7 +200,11 @@ class Model:
             "columns": self.columns,
             "left_out": {column.name: column.why for column in self.inputs if column.why},
             "accuracy": self.accuracy,
+            "metric": self.goal.metric,
+            "score": self.scores.score if self.scores else None,
             "scores": self.scores.to_json() if self.scores else None,
+            "emphasis": None if self.emphasis is None else self.emphasis.tolist(),
+            **(self.leaderboard.to_json() if self.leaderboard else {}),
             "importances": self.importances,
             "evidence": _finite(
                 {k: v for k, v in vars(self.evidence).items() if not isinstance(v, tuple)}
@@ -209,6 +216,8 @@ class Model:
             "hypothesis": self.hypothesis.to_state(),
             "evidence": vars(self.evidence),
             "scores": self.scores.to_state() if self.scores else None,
+            "goal": vars(self.goal),
+            "leaderboard": self.leaderboard.to_state() if self.leaderboard else None,
             "target_column": asdict(self.target_column),
             "inputs": [{k: v for k, v in vars(column).items() if v} for column in self.inputs],
             "features": [feature.to_state() for feature in self.features],
@@ -227,7 +236,11 @@ class Model:
             "inputs": tuple(map(_column_from, state["inputs"])),
             "features": tuple(map(Feature.from_state, state["features"])),
             "order": tuple(state["order"]),
+            "goal": Goal.from_state(state["goal"], len(classes)),
+            "leaderboard": state["leaderboard"] and Leaderboard.from_state(state["leaderboard"]),
         }
+        if state["emphasis"] is not None:
+            parts["emphasis"] = array_of(state, "emphasis", np.float64, len(classes))
         self = cls(**state | parts)
         check_fits(self.hypothesis, self.features, len(classes))
         require(len({type(label) for label in classes}) == 1, "the classes are of mixed types")

@@ -1,27 +1,14 @@
 """How well predictions matched the truth, on rows that the model had not seen."""
 
-import math
 from dataclasses import dataclass, fields, replace
-from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from induce.core.arrays import Flags, Floats, Ints, Longs, totals
+from induce.core.arrays import Floats, Longs, totals
 from induce.core.features import Category
 from induce.core.state import State, array_of, require
-
-_Z = NormalDist().inv_cdf(0.975)
-
-
-class Trial(NamedTuple):
-    """Tested rows. A true class that the model does not know is -1."""
-
-    actual: Ints
-    predicted: Ints
-    guessed: Ints  # by always naming the commonest class of the training rows
-    weights: Floats
-    groups: Longs | None = None
+from induce.workflows.metrics import Goal, Trial
 
 
 class ClassScore(NamedTuple):
@@ -41,22 +28,32 @@ class Scores:
     # The confusion matrix, as its cells that are not empty. The last row is for new classes.
     cells: Longs  # (n, 2) actual, predicted
     cases: Floats  # (n,)
+    metric: str  # what the model was judged by, with its score, 95% interval and baseline
+    score: float
+    score_interval: tuple[float, float]
+    score_baseline: float
 
     @classmethod
-    def of(cls, trial: Trial, classes: tuple[Category, ...], method: str) -> Self:
-        right, weights, n = trial.actual == trial.predicted, trial.weights, len(classes)
-        accuracy = float(np.average(right, weights=weights))
+    def of(cls, trial: Trial, classes: tuple[Category, ...], method: str, goal: Goal) -> Self:
+        weights, n = trial.weights, len(classes)
+        accuracy, score = Goal().measure(trial), goal.measure(trial)
+        level = None if trial.places is None else 0 * trial.places + 0.5
+        guessing = trial._replace(predicted=trial.guessed, places=level)
         pairs = np.where(trial.actual < 0, n, trial.actual).astype(np.int64) * n + trial.predicted
         cells, cell_of = np.unique(pairs, return_inverse=True)
         return cls(
             method,
-            len(right),
-            accuracy,
-            wilson_interval(accuracy, _effective_rows(right, accuracy, weights, trial.groups)),
-            float(np.average(trial.actual == trial.guessed, weights=weights)),
+            len(weights),
+            accuracy.value,
+            accuracy[2:],
+            Goal().measure(guessing).value,
             classes,
             np.column_stack(np.divmod(cells, n)),
             totals(cell_of, weights),
+            goal.title(classes),
+            score.value,
+            score[2:],
+            goal.measure(guessing).value,
         )
 
     @property
@@ -89,7 +86,7 @@ class Scores:
         return scores_text(self)
 
     def __repr__(self) -> str:
-        return f"<Scores: accuracy {self.accuracy:.1%}, {self.method}>"
+        return f"<Scores: {self.metric} {self.score:.1%}, {self.method}>"
 
     def to_json(self) -> dict[str, Any]:
         small = len(self.classes) <= 1000
@@ -99,6 +96,10 @@ class Scores:
             "accuracy": self.accuracy,
             "interval": list(self.interval),
             "baseline": self.baseline,
+            "metric": self.metric,
+            "score": self.score,
+            "score_interval": list(self.score_interval),
+            "score_baseline": self.score_baseline,
             "classes": [{"class": c, **score._asdict()} for c, score in self.by_class.items()],
             "confusion": self.confusion.tolist() if small else None,
         }
@@ -112,25 +113,5 @@ class Scores:
         inside = (cells >= 0) & (cells <= [len(classes), len(classes) - 1])
         require(len(cells) and inside.all(), "the confusion matrix is malformed")
         cases = array_of(state, "cases", np.float64, len(cells))
-        return replace(
-            cls(**state), interval=tuple(state["interval"]), classes=classes, cases=cases
-        )
-
-
-def _effective_rows(right: Flags, accuracy: float, weights: Floats, groups: Longs | None) -> float:
-    """Unequal weights and related rows say less than their number suggests (Kish 1965)."""
-    shares = weights / weights.sum()
-    n = 1 / float(shares @ shares)
-    if groups is None:
-        return n
-    if accuracy in (0, 1):
-        return min(n, len(np.unique(groups)))
-    variance = float((np.bincount(groups, shares * (right - accuracy)) ** 2).sum())
-    return min(n, accuracy * (1 - accuracy) / variance) if variance else n
-
-
-def wilson_interval(share: float, n: float) -> tuple[float, float]:
-    centre = share + _Z**2 / (2 * n)
-    margin = _Z * math.sqrt(max(share * (1 - share), 0) / n + _Z**2 / (4 * n * n))
-    shrink = 1 + _Z**2 / n
-    return max((centre - margin) / shrink, 0.0), min((centre + margin) / shrink, 1.0)
+        intervals: State = {name: tuple(state[name]) for name in ("interval", "score_interval")}
+        return replace(cls(**state | intervals), classes=classes, cases=cases)

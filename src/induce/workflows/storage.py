@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from induce import __version__
 from induce.core.errors import InputError, warn
 from induce.core.files import PathLike, replacing
-from induce.core.state import Stateful, require
+from induce.core.state import State, Stateful, require
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 # A kind's name is part of the format; where its class lives is not.
@@ -108,4 +108,15 @@ def _read(archive: zipfile.ZipFile, path: PathLike) -> Any:
         return stored.reshape(entry["shape"]).astype(entry["dtype"])
 
     state = json.loads(text, object_hook=with_arrays)["state"]
+    if header["version"] == 1 and header["kind"] == "Model":
+        state = _from_version_1(state)
     return getattr(import_module(KINDS[header["kind"]]), header["kind"]).from_state(state)
+
+
+def _from_version_1(model: State) -> State:
+    """Every model was then judged by its accuracy, and none was chosen among others."""
+    if scores := model["scores"]:
+        scores |= {"metric": "accuracy", "score": scores["accuracy"]}
+        scores |= {f"score_{name}": scores[name] for name in ("interval", "baseline")}
+    goal = {"metric": "accuracy", "positive": None, "costs": None}
+    return model | {"goal": goal, "emphasis": None, "leaderboard": None}

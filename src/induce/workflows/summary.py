@@ -25,7 +25,8 @@ def model_text(model: "Model") -> str:
     folded, whole = model.explain(max_lines=MOST_LINES), model.explain(max_lines=2 * MOST_LINES)
     learner, chosen = LEARNERS[model.learner], getattr(model.hypothesis, "chosen", {})
     tuned = ", ".join(f"{name} = {value:.4g}" for name, value in chosen.items())
-    legend = ["(cases) or (cases/errors) in training"] * (not learner.takes_vectors)
+    has_leaves = not getattr(model.hypothesis, "additive", learner.takes_vectors)
+    legend = ["(cases) or (cases/errors) in training"] * has_leaves
     legend += ["`induce show` or explain() unfolds more"] * (folded != whole)
     hypothesis = [
         f"{learner.title}{f', tuned to {tuned}' if tuned else ''}: {model.evidence}",
@@ -34,14 +35,45 @@ def model_text(model: "Model") -> str:
     scores = (
         scores_text(model.scores) if model.scores else "Accuracy on new rows was not estimated."
     )
-    if model.scores and model.settings.get("class_weight", "") is None:
+    if model.scores and model.goal.is_plain and not model.settings.get("class_weight"):
         by_class = model.scores.by_class.items()
         if lost := [label for label, c in by_class if c.cases >= 10 and (c.recall or 0) < 0.05]:
             scores += (
                 f"\n\nThe model all but never finds {listing(lost, 3)}. To count each class "
-                "alike, however rare, add --set class_weight=balanced."
+                "alike, however rare, add --metric balanced-accuracy."
             )
-    return "\n\n".join([_what_was_read(model), "\n".join(hypothesis), scores, _rests_on(model)])
+    parts = (
+        _what_was_read(model),
+        _leaderboard(model),
+        "\n".join(hypothesis),
+        scores,
+        _rests_on(model),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def _leaderboard(model: "Model") -> str:
+    if (board := model.leaderboard) is None:
+        return ""
+    timed = all(entry.seconds is not None for entry in board.entries)
+    rows = [["  learner", "score", "95% interval", "size", "one fit"][: 4 + timed]]
+    for e in board.entries:
+        name = f"{'*' if e is board.chosen else ' '} {printable(e.name)}"
+        unit = e.unit if e.size != 1 else {"leaves": "leaf"}.get(e.unit, e.unit[:-1])
+        row = [name, f"{e.score.value:.1%}", f"{e.score.low:.1%} to {e.score.high:.1%}"]
+        rows.append([*row, f"{e.size:,} {unit:<7}", *([f"{e.seconds:.3f} s"] if timed else [])])
+    lines = ["No learners were compared, so the first was taken"]
+    if board.entries:
+        lines = [
+            f"Learners compared by {printable(model.goal.title(model.classes))}, on {board.method}",
+            *map(str.rstrip, table(rows).splitlines()),
+            "  * is the most readable within one standard error of the best",
+        ]
+    for why in dict.fromkeys(why for _, why in board.cut):
+        names = ", ".join(name for name, cause in board.cut if cause == why)
+        line = printable(f"not compared: {names} ({why.rstrip('.')})")
+        lines.append(textwrap.fill(line, WIDTH, initial_indent="  ", subsequent_indent="    "))
+    return "\n".join(lines)
 
 
 def _what_was_read(model: "Model") -> str:
@@ -59,6 +91,12 @@ def _what_was_read(model: "Model") -> str:
         columns = [c for c in model.inputs if ("left out" if c.why else c.kind) == kind]
         if columns:
             lines.append(_entry(kind, list(map(_described, columns[:MOST_NAMES])), len(columns)))
+    if model.emphasis is not None:
+        factors = [f"{model.classes[k]} x {model.emphasis[k]:.3g}" for k in commonest]
+        lines.append(_entry("weighted", factors, len(shares)))
+        lines.append(
+            " " * 12 + "for the metric; the model's cases and probabilities are weighted too"
+        )
     return "\n".join(lines)
 
 
@@ -99,14 +137,18 @@ def _rests_on(model: "Model") -> str:
 
 
 def scores_text(scores: Scores) -> str:
-    low, high = scores.interval
+    (low, high), metric = scores.score_interval, printable(scores.metric)
     lines = [
-        f"Accuracy {scores.accuracy:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"by {printable(scores.method)}",
-        f"Baseline {scores.baseline:.1%}, by always naming the commonest class"
-        + ("; the model is not clearly better" if low <= scores.baseline else ""),
+        f"{metric[0].upper()}{metric[1:]} {scores.score:.1%} "
+        f"(95% interval {low:.1%} to {high:.1%}), by {printable(scores.method)}",
+        f"Baseline {scores.score_baseline:.1%}, by always naming the commonest class"
+        + ("; the model is not clearly better" if low <= scores.score_baseline else ""),
         "",
     ]
+    if metric != "accuracy":
+        lines.insert(
+            2, f"Plain accuracy {scores.accuracy:.1%}, with a baseline of {scores.baseline:.1%}"
+        )
     by_class = list(scores.by_class.items())
     if len(by_class) > MOST_CLASSES:
         by_class = sorted(by_class, key=lambda item: -item[1].cases)[:MOST_CLASSES]

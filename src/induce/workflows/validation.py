@@ -5,17 +5,19 @@ from warnings import catch_warnings
 
 import numpy as np
 
+from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Executor, Threads
-from induce.core.classifier import Examples
+from induce.core.classifier import Examples, Hypothesis
 from induce.core.errors import InduceWarning, plural, shown, warn
-from induce.core.matrix import as_array, as_matrix
+from induce.core.matrix import Matrix, as_array, as_matrix
 from induce.core.steps import Steps
 from induce.formats.columns import ColumnReader
 from induce.formats.table import Table
 from induce.workflows.folds import Folds, folds_for
 from induce.workflows.learners import Fit
+from induce.workflows.metrics import AUC, Goal, Trial
 from induce.workflows.preparation import Prepared
-from induce.workflows.scores import Scores, Trial
+from induce.workflows.scores import Scores
 
 MANY_ROWS = 100_000  # above this, 5 folds say as much as 10
 
@@ -25,11 +27,12 @@ class _FoldTask:
     fit: Fit
     examples: Examples
     folds: Folds
+    goal: Goal
     steps: Steps
 
     def __call__(self, k: int) -> Trial | None:
         """None if the fold has nothing to train on, or was cut short."""
-        e, (train, test) = self.examples, self.folds.fold(k)
+        train = self.folds.fold(k).train
         fraction = k / (self.folds.fold_of.max() + 1)
         if not len(train) or self.steps.report("cross-validating", fraction):
             return None
@@ -37,21 +40,47 @@ class _FoldTask:
         hypothesis, _ = self.fit(train, steps, Threads(1))
         if steps.stopped:
             return None
-        commonest = np.bincount(e.y[train], e.weights[train]).argmax()
-        predicted = hypothesis.predict(as_matrix(as_array(e.X)[test]), Threads(1))
-        groups = None if self.folds.groups is None else self.folds.groups[self.folds.fold_of == k]
-        return Trial(e.y[test], predicted, np.full(len(test), commonest), e.weights[test], groups)
+        return try_out(hypothesis, self.examples, self.folds, train, k, self.goal)
+
+
+def trial_of(
+    model: Hypothesis, X: Matrix, y: Ints, weights: Floats, guess: int, goal: Goal, pool: Executor
+) -> Trial:
+    places = goal.places(model.predict_proba(X, pool), y, weights) if goal.metric == AUC else None
+    return Trial(y, model.predict(X, pool), np.full(len(y), guess), weights, None, places)
+
+
+def try_out(model: Hypothesis, e: Examples, folds: Folds, train: Ints, k: int, goal: Goal) -> Trial:
+    test = folds.rows[folds.fold_of == k]
+    X, guess = as_matrix(as_array(e.X)[test]), np.bincount(e.y[train], e.weights[train]).argmax()
+    trial = trial_of(model, X, e.y[test], e.weights[test], int(guess), goal, Threads(1))
+    return trial._replace(groups=None if folds.groups is None else folds.groups[folds.fold_of == k])
+
+
+def method_of(data: Prepared, folds: Folds, n_tested: int, kind: str = "") -> str:
+    method = f"{n_tested}-fold {kind}cross-validation"
+    if data.time:
+        method = f"{plural(n_tested, 'period')} of {data.time[0]}, each predicted from those before"
+    if data.group:
+        return f"{method}, with no {data.group[0]} in both training and test"
+    return method + ", with the copies of a row in one fold" * (folds.groups is not None)
 
 
 def cross_validate(
-    fit: Fit, data: Prepared, n_folds: int | None, seed: int, steps: Steps, executor: Executor
+    fit: Fit,
+    data: Prepared,
+    n_folds: int | None,
+    goal: Goal,
+    seed: int,
+    steps: Steps,
+    executor: Executor,
 ) -> Scores | None:
     e = data.examples
     rows = np.flatnonzero(e.weights).astype(np.int32)
     n_folds = min(n_folds or (10 if len(rows) <= MANY_ROWS else 5), len(rows))
     group, time = (role and role[0] for role in (data.group, data.time))
     folds = folds_for(data, rows, n_folds, seed, executor)
-    results = executor.map(_FoldTask(fit, e, folds, steps), folds.tested)
+    results = executor.map(_FoldTask(fit, e, folds, goal, steps), folds.tested)
     if not (trials := [trial for trial in results if trial is not None]):
         cause = f"{steps.stopped} came first" if steps.stopped else "no fold has rows to train on"
         if not steps.stopped and group and time:
@@ -60,20 +89,11 @@ def cross_validate(
             cause += f", since {shown(group or time)} has too few values"
         warn(f"The accuracy could not be estimated: {cause}.")
         return None
-    method = f"{len(results)}-fold cross-validation"
-    if time:
-        method = f"{plural(len(results), 'period')} of {time}, each predicted from those before"
-    if group:
-        method += f", with no {group} in both training and test"
-    if folds.groups is not None and not group:
-        method += ", with the copies of a row in one fold"
+    method = method_of(data, folds, len(results))
     if len(trials) < len(results):
         cause = f"stopped by {steps.stopped}" if steps.stopped else "the rest had no training rows"
         method += f" ({len(trials)} done; {cause})"
-    joined = (
-        None if parts[0] is None else np.concatenate(parts) for parts in zip(*trials, strict=True)
-    )
-    return Scores.of(Trial._make(joined), data.target.classes, method)
+    return Scores.of(Trial.joined(trials), data.target.classes, method, goal)
 
 
 def held_out(test: Table, training: Table, group: str | None) -> Table:
