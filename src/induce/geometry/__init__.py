@@ -1,0 +1,1 @@
+"""The smallest ball that encloses a set of points."""
