@@ -13,8 +13,8 @@ from induce.core.errors import InputError, listing, plural, printable, shown
 from induce.core.explain.text import number
 from induce.core.state import State, array_of, require
 from induce.core.steps import cut_short
-from induce.geometry.distances import distances_from
-from induce.geometry.points import LARGEST, Names, check_values, read_points
+from induce.geometry.distances import LARGEST, distances_from
+from induce.geometry.points import Names, check_values, read_points
 
 _LINES = 40  # of a printed ball
 _MOST_SHOWN = 6  # coordinates of each support point

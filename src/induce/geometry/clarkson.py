@@ -13,10 +13,11 @@ import numpy as np
 
 from induce.core.arrays import Floats, Longs
 from induce.core.blocks import Executor
-from induce.core.matrix import as_matrix
+from induce.core.kernel import kernel
+from induce.core.matrix import as_matrix, lower_bound
 from induce.core.steps import Steps
 from induce.geometry import welzl
-from induce.geometry.distances import Violators, violators_of
+from induce.geometry.distances import measure, outside_of
 from induce.geometry.kept import Kept
 from induce.geometry.pivoting import limit_of, pivot
 from induce.geometry.simplex import start_at
@@ -26,6 +27,7 @@ STAGE = "enclosing"
 _CACHED = 1 << 17  # coordinates; pivoting reads a sample many times over
 _WORK = 1 << 25  # coordinates that pivoting reads before it returns to Python
 _MOST_ROUNDS = 200  # of reweighting, several times what it needs
+_NONE = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,10 @@ class Clarkson:
     def __init__(self, kept: Kept, tol: float, seed: int, steps: Steps, executor: Executor) -> None:
         self.kept, self.steps, self.executor = kept, steps, executor
         self.random = np.random.default_rng(seed)
-        self.most_support = kept.X.n_columns + 1
+        n, d = kept.X.n_rows, kept.X.n_columns
+        self.most_support = d + 1
+        self.size = min((d + 1) * math.isqrt(n), max(4 * (d + 1), _CACHED // d))  # of a sample
+        self.cleared = np.zeros(d), math.inf  # a ball that holds every point that is not kept
         # A share of the squared radius. Each level allows more than the one that it calls, so
         # that rounding cannot have them disagree about a point for ever.
         self.slack = tol / 2
@@ -55,31 +60,47 @@ class Clarkson:
     def outer(self) -> tuple[Floats, float]:
         """Keep a sample, and the violators of each round, until there are none.
 
-        Each round gains a point of the support, so d + 2 passes suffice. In many dimensions the
-        sample is smaller than Clarkson's, and only the farthest violators are kept.
-        Returns the centre, and the scaled square of its distance to the farthest point.
+        Each round gains a point of the support, so d + 2 suffice. In many dimensions the sample
+        is smaller than Clarkson's, and only the farthest violators are kept.
+        Returns the centre, and its distance to the farthest point.
         """
-        kept, (n, d) = self.kept, (self.kept.X.n_rows, self.kept.X.n_columns)
-        size = min(self.most_support * math.isqrt(n), max(4 * self.most_support, _CACHED // d))
-        kept.add(np.arange(n) if n <= 3 * size else self.random.integers(n, size=size))
+        kept, n, size = self.kept, self.kept.X.n_rows, self.size
+        if n <= 3 * size:
+            kept.add(np.arange(n))
+            self.passes, self.cleared = 1, (kept.values[0], -math.inf)
+        else:
+            kept.add(self.random.integers(n, size=size))
         while True:
             self.inner()
             center = kept.center()
-            violators = self._pass(center)
-            self.progress = max(self.progress, 1 - math.log1p(len(violators.rows)) / math.log1p(n))
-            if self._report("outer", slice(None), violators.rows) or not len(violators.rows):
-                return center, violators.reach
-            kept.add(_farthest(violators, size))
+            violators, outermost, radius = self._check(center)
+            self.progress = max(self.progress, 1 - math.log1p(len(violators)) / math.log1p(n))
+            if self._report("outer", slice(None), violators) or not len(violators):
+                return center, radius
+            kept.add(outermost)
 
-    def _pass(self, center: Floats) -> Violators:
-        """Far from the origin the centre is rounded, so a violator must be beyond all kept points."""
-        kept, self.passes = self.kept, self.passes + 1
-        near = violators_of(as_matrix(kept.values), center, kept.scale, math.inf, self.executor)
-        if len(kept.rows) == kept.X.n_rows and self.passes == 1:
-            return near
-        rounding = 4 * self.most_support * math.ulp(1.0)
-        limit = near.reach * (1 + max(self.slack, rounding))
-        return violators_of(kept.X, center, kept.scale, limit, self.executor)
+    def _check(self, center: Floats) -> tuple[Longs, Longs, float]:
+        """The violators, the points to keep, and the distance to the farthest of all.
+
+        A pass also keeps a shell just inside the ball, of about a sample's size. If a later ball
+        covers all that lies within the shell, as it mostly does in few dimensions, that is the end.
+        """
+        kept, squares = self.kept, np.empty(len(self.kept.rows))
+        measure(as_matrix(kept.values), 0, center, kept.scale, squares)
+        reach, rounding = float(squares.max()), 4 * self.most_support * math.ulp(1.0)
+        radius, (middle, within) = math.sqrt(reach) / kept.scale, self.cleared
+        if math.dist(center, middle) + within <= radius * (1 - rounding):
+            return _NONE, _NONE, radius
+        rank = -1 - self.size**2 // kept.X.n_rows
+        shell = float(np.partition(squares, rank)[rank])
+        found, self.passes = outside_of(kept.X, center, kept.scale, shell, self.executor), self.passes + 1
+        outermost = found.farthest(3 * self.size)
+        shell = shell if outermost is found else float(outermost.squares.min())
+        self.cleared = center, math.sqrt(shell) / kept.scale
+        # Measured from the farthest kept point, since far from the origin the centre is rounded.
+        inside = found.squares <= reach * (1 + max(self.slack, rounding))
+        radius = math.sqrt(found.squares.max(initial=reach)) / kept.scale
+        return found.rows[~inside], outermost.rows, radius
 
     def inner(self) -> None:
         """Draw small samples of the kept points by weight, and double the weights of violators.
@@ -87,22 +108,21 @@ class Clarkson:
         As in boosting, the points that matter soon outweigh the rest. Each sample also holds the
         last support and its farthest violator, so the ball grows in every round.
         """
-        kept, size = self.kept, 6 * self.most_support**2
-        points, weights = as_matrix(kept.points), np.ones(len(kept.rows))
-        farthest = np.empty(0, np.int64)
-        for _ in range(_MOST_ROUNDS if len(weights) > size else 0):
-            totals = weights.cumsum()
-            drawn = totals[:-1].searchsorted(self.random.random(size) * totals[-1])
-            sample = np.concatenate([farthest, kept.vertices, drawn])
-            self.solve(sample)
+        kept, size, m = self.kept, 6 * self.most_support**2, len(self.kept.rows)
+        points, weights, totals = as_matrix(kept.points), np.ones(m), np.empty(m)
+        farthest = _NONE
+        for _ in range(_MOST_ROUNDS if m > size else 0):
+            drawn = np.empty(size, np.int64)
+            _draw(weights, self.random.random(size), totals, drawn)
+            self.solve(sample := np.concatenate([farthest, kept.vertices, drawn]))
             limit = limit_of(kept.simplex, kept.points, 2 * self.slack)
-            violators = violators_of(points, kept.simplex.center, 1.0, limit, self.executor)
-            if self._report("inner", sample, violators.rows) or not len(violators.rows):
+            violators, squares = outside_of(points, kept.simplex.center, 1.0, limit, self.executor)
+            if self._report("inner", sample, violators) or not len(violators):
                 return
-            if weights[violators.rows].sum() <= totals[-1] / (3 * self.most_support):
-                weights[violators.rows] *= 2
-            farthest = _farthest(violators, 1)
-        self.solve(self.random.permutation(len(weights)))
+            if weights[violators].sum() <= totals[-1] / (3 * self.most_support):
+                weights[violators] *= 2
+            farthest = violators[squares.argmax(), None]
+        self.solve(self.random.permutation(m))
 
     def solve(self, sample: Longs) -> None:
         """The ball of a small set: by Welzl's algorithm, or where that is slow or fails, pivots."""
@@ -132,7 +152,12 @@ class Clarkson:
         return self.steps.report(STAGE, self.progress, snapshot)
 
 
-def _farthest(violators: Violators, most: int) -> Longs:
-    if len(violators.rows) <= most:
-        return violators.rows
-    return violators.rows[np.sort(violators.squares.argpartition(-most)[-most:])]
+@kernel
+def _draw(weights: Floats, chances: Floats, totals: Floats, drawn: Longs) -> None:
+    """A point for each of `chances`, which are uniform. `totals` gets the running sums."""
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+        totals[i] = total
+    for k in range(len(drawn)):
+        drawn[k] = lower_bound(totals, 0, len(totals) - 1, chances[k] * total)

@@ -60,8 +60,7 @@ def enclosing_ball(
         )
     kept = Kept(X, names)
     search = Clarkson(kept, float(options.tol), options.seed, steps, executor)
-    center, reach = search.outer()
-    radius = math.sqrt(reach) / kept.scale
+    center, radius = search.outer()
     if not radius < math.inf:  # cut short before it met a point that is bad, or very far away
         check_values(X, names)
         radius = float(distances_from(X, center, executor).max())

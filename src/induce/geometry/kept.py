@@ -5,36 +5,37 @@ import math
 import numpy as np
 
 from induce.core.arrays import Floats, Longs
-from induce.core.matrix import Matrix, rows_of
-from induce.geometry.distances import scale_for
-from induce.geometry.points import LARGEST, Names, check_values
-from induce.geometry.simplex import empty_simplex, start_at
+from induce.core.kernel import kernel
+from induce.core.matrix import Matrix, value
+from induce.core.vector import copy
+from induce.geometry.distances import LARGEST, scale_for, square_between
+from induce.geometry.points import Names, check_values
+from induce.geometry.simplex import Simplex, empty_simplex, square_to, start_at
 
 _GRID = 2.0**-40
 
 
 class Kept:
-    """`points` are moved to the first of them, and scaled so that the largest coordinate nears 1.
-
-    So the solvers lose no digits to a distant origin, and their tolerances are relative.
+    """`values` are as given. `points` are the same less the first, scaled so that the largest
+    coordinate nears 1: the solvers lose no digits to a distant origin, and tolerances are relative.
     """
 
     def __init__(self, X: Matrix, names: Names) -> None:
         self.X, self.names = X, names
         self.rows: Longs = np.empty(0, np.int64)
-        self.values: Floats = np.empty((0, X.n_columns))
+        self.values = self.points = np.empty((0, X.n_columns))
         self.scale = 0.0
         self.simplex = empty_simplex(X.n_rows, X.n_columns)
 
     def add(self, rows: Longs) -> None:
         """A point that is not finite violates every ball, so all such end up here."""
-        values = rows_of(self.X, rows)
-        if not abs(values).max() <= LARGEST:
-            check_values(self.X, self.names)
         self.rows = np.concatenate([self.rows, rows])
-        self.values = np.concatenate([self.values, values])
-        self.points: Floats = np.subtract(self.values, self.values[0], order="C")
-        scale = scale_for(float(abs(self.points).max()))
+        shape = len(self.rows), self.X.n_columns
+        self.values, self.points = np.empty(shape), np.empty(shape)
+        extent = _gather(self.X, self.rows, self.values, self.points)
+        if extent == math.inf:
+            check_values(self.X, self.names)
+        scale = scale_for(extent)
         self.points *= scale
         if scale != self.scale:
             self.scale = scale
@@ -46,10 +47,10 @@ class Kept:
 
     def center(self) -> Floats:
         """In the user's coordinates. A rounder one is taken if it is as good, as 3 for 2.99..."""
-        found = self.simplex.center
-        both = np.array([np.rint(found / _GRID) * _GRID, found])
-        reaches = np.square(self.points[self.vertices, None] - both).sum(axis=2).max(axis=0)
-        center: Floats = self.values[0] + both[reaches.argmin()] / self.scale
+        center = np.empty(self.X.n_columns)
+        _tidy_center(self.simplex, self.points, center)
+        center /= self.scale
+        center += self.values[0]
         return center
 
     def support(self) -> tuple[Longs, Floats]:
@@ -66,3 +67,27 @@ class Kept:
         points = self.points[places]
         mean = (points * weights[:, None]).sum(axis=0)
         return math.sqrt((np.square(points - mean).sum(axis=1) * weights).sum()) / self.scale
+
+
+@kernel
+def _gather(X: Matrix, rows: Longs, values: Floats, points: Floats) -> float:
+    """Returns the largest coordinate of `points`, or infinity if a value is out of range."""
+    extent = 0.0
+    for i in range(len(rows)):
+        for j in range(X.n_columns):
+            x = values[i, j] = value(X, rows[i], j)
+            points[i, j] = x - values[0, j]
+            extent = max(extent, abs(points[i, j]) if abs(x) <= LARGEST else math.inf)
+    return extent
+
+
+@kernel
+def _tidy_center(s: Simplex, points: Floats, center: Floats) -> None:
+    for j in range(len(center)):
+        center[j] = np.rint(s.center[j] / _GRID) * _GRID
+    reach = tidy_reach = 0.0
+    for i in range(s.size[0]):
+        reach = max(reach, square_to(s, points, s.vertices[i]))
+        tidy_reach = max(tidy_reach, square_between(points[s.vertices[i]], center, 1.0))
+    if tidy_reach > reach:
+        copy(s.center, center, len(center))

@@ -7,8 +7,8 @@ import numpy as np
 from induce.core import frames
 from induce.core.errors import InputError, listing, shown
 from induce.core.matrix import Matrix, as_array, as_matrix, is_sparse
+from induce.geometry.distances import LARGEST
 
-LARGEST = 1e300  # so that every difference, and every distance, is a float64
 MOST_CELLS = 1 << 27  # of a dense copy of sparse points, and of the axes of a support
 
 Names = tuple[str, ...] | None
