@@ -109,7 +109,9 @@ class Ball:
 
     def __str__(self) -> str:
         points, d = plural(self.evidence.n_points, "point"), plural(len(self.center), "dimension")
-        return f"A ball around {points} in {d}\n\n{self.explain(max_lines=_LINES)}\n\n{self.evidence}"
+        return (
+            f"A ball around {points} in {d}\n\n{self.explain(max_lines=_LINES)}\n\n{self.evidence}"
+        )
 
     def to_json(self) -> dict[str, Any]:
         state = self.to_state()
@@ -134,7 +136,9 @@ class Ball:
         require(support >= 0, "a row is negative")
         require((evidence.weights > 0) & (evidence.weights <= 1), "a weight is out of range")
         require(math.isclose(evidence.weights.sum(), 1), "the weights do not sum to 1")
-        require(0 <= evidence.lower_bound <= evidence.upper_bound == radius < math.inf, "bad radius")
+        require(
+            0 <= evidence.lower_bound <= evidence.upper_bound == radius < math.inf, "bad radius"
+        )
         require([isinstance(n, int) for n in (evidence.n_points, evidence.passes)], "bad count")
         require(isinstance(evidence.stopped_by, str | None), "bad reason for stopping")
         if columns is not None:

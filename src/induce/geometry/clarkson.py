@@ -51,6 +51,7 @@ class Clarkson:
         n, d = kept.X.n_rows, kept.X.n_columns
         self.most_support = d + 1
         self.size = min((d + 1) * math.isqrt(n), max(4 * (d + 1), _CACHED // d))  # of a sample
+        self.inner_size = min(6 * (d + 1) ** 2, max(d + 1, _CACHED // 8 // d))
         self.cleared = np.zeros(d), math.inf  # a ball that holds every point that is not kept
         # A share of the squared radius. Each level allows more than the one that it calls, so
         # that rounding cannot have them disagree about a point for ever.
@@ -93,7 +94,10 @@ class Clarkson:
             return _NONE, _NONE, radius
         rank = -1 - self.size**2 // kept.X.n_rows
         shell = float(np.partition(squares, rank)[rank])
-        found, self.passes = outside_of(kept.X, center, kept.scale, shell, self.executor), self.passes + 1
+        found, self.passes = (
+            outside_of(kept.X, center, kept.scale, shell, self.executor),
+            self.passes + 1,
+        )
         outermost = found.farthest(3 * self.size)
         shell = shell if outermost is found else float(outermost.squares.min())
         self.cleared = center, math.sqrt(shell) / kept.scale
@@ -106,9 +110,9 @@ class Clarkson:
         """Draw small samples of the kept points by weight, and double the weights of violators.
 
         As in boosting, the points that matter soon outweigh the rest. Each sample also holds the
-        last support and its farthest violator, so the ball grows in every round.
+        last support and its d + 1 farthest violators, so the ball grows in every round.
         """
-        kept, size, m = self.kept, 6 * self.most_support**2, len(self.kept.rows)
+        kept, size, m = self.kept, self.inner_size, len(self.kept.rows)
         points, weights, totals = as_matrix(kept.points), np.ones(m), np.empty(m)
         farthest = _NONE
         for _ in range(_MOST_ROUNDS if m > size else 0):
@@ -116,12 +120,13 @@ class Clarkson:
             _draw(weights, self.random.random(size), totals, drawn)
             self.solve(sample := np.concatenate([farthest, kept.vertices, drawn]))
             limit = limit_of(kept.simplex, kept.points, 2 * self.slack)
-            violators, squares = outside_of(points, kept.simplex.center, 1.0, limit, self.executor)
+            outside = outside_of(points, kept.simplex.center, 1.0, limit, self.executor)
+            violators = outside.rows
             if self._report("inner", sample, violators) or not len(violators):
                 return
             if weights[violators].sum() <= totals[-1] / (3 * self.most_support):
                 weights[violators] *= 2
-            farthest = violators[squares.argmax(), None]
+            farthest = outside.farthest(self.most_support).rows
         self.solve(self.random.permutation(m))
 
     def solve(self, sample: Longs) -> None:

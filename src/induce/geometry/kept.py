@@ -7,12 +7,12 @@ import numpy as np
 from induce.core.arrays import Floats, Longs
 from induce.core.kernel import kernel
 from induce.core.matrix import Matrix, value
-from induce.core.vector import copy
-from induce.geometry.distances import LARGEST, scale_for, square_between
+from induce.geometry.distances import LARGEST, scale_for
+from induce.geometry.pivoting import NOISE
 from induce.geometry.points import Names, check_values
-from induce.geometry.simplex import Simplex, empty_simplex, square_to, start_at
+from induce.geometry.simplex import empty_simplex, start_at
 
-_GRID = 2.0**-40
+_GRID = 2.0**-30
 
 
 class Kept:
@@ -46,12 +46,11 @@ class Kept:
         return self.simplex.vertices[: self.simplex.size[0]]
 
     def center(self) -> Floats:
-        """In the user's coordinates. A rounder one is taken if it is as good, as 3 for 2.99..."""
-        center = np.empty(self.X.n_columns)
-        _tidy_center(self.simplex, self.points, center)
-        center /= self.scale
-        center += self.values[0]
-        return center
+        """In the user's coordinates. Within its rounding of a short one, 2.99... becomes 3."""
+        found = self.simplex.center
+        short = np.rint(found / _GRID) * _GRID
+        center: Floats = np.where(abs(short - found) < NOISE / 4, short, found) / self.scale
+        return center + self.values[0]
 
     def support(self) -> tuple[Longs, Floats]:
         """Places among the kept points, in the order of their rows, and their convex weights."""
@@ -79,15 +78,3 @@ def _gather(X: Matrix, rows: Longs, values: Floats, points: Floats) -> float:
             points[i, j] = x - values[0, j]
             extent = max(extent, abs(points[i, j]) if abs(x) <= LARGEST else math.inf)
     return extent
-
-
-@kernel
-def _tidy_center(s: Simplex, points: Floats, center: Floats) -> None:
-    for j in range(len(center)):
-        center[j] = np.rint(s.center[j] / _GRID) * _GRID
-    reach = tidy_reach = 0.0
-    for i in range(s.size[0]):
-        reach = max(reach, square_to(s, points, s.vertices[i]))
-        tidy_reach = max(tidy_reach, square_between(points[s.vertices[i]], center, 1.0))
-    if tidy_reach > reach:
-        copy(s.center, center, len(center))

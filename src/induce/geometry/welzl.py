@@ -27,7 +27,7 @@ from induce.geometry.simplex import (
     start_at,
 )
 
-MOST_DIMENSIONS = 3  # above, pivoting is faster
+MOST_DIMENSIONS = 3  # above this, it falls behind pivoting
 _MOST_WEIGHT = 100.0  # that a boundary may need; a flatter one would magnify rounding
 
 
