@@ -16,6 +16,8 @@ from induce.core.steps import cut_short
 from induce.geometry.distances import LARGEST, distances_from
 from induce.geometry.points import Names, check_values, read_points
 
+FINEST = 1e-12  # tolerance; well above the rounding of the bounds themselves
+
 _LINES = 40  # of a printed ball
 _MOST_SHOWN = 6  # coordinates of each support point
 
@@ -42,11 +44,10 @@ class BallEvidence:
         return 1 - self.lower_bound / self.upper_bound if self.upper_bound else 0.0
 
     def __str__(self) -> str:
-        # Below this, the gap is lost in the rounding of the bounds themselves.
-        gap = max(self.gap, math.sqrt(self.points.shape[1]) * 4e-16)
+        gap = FINEST if self.gap <= FINEST else min(1.05 * self.gap, 1)  # never rounded down
         return (
-            f"{plural(len(self.points), 'support point')}; the radius is the least possible "
-            f"to within {1.05 * gap:.2g} of itself{cut_short(self.stopped_by)}"
+            f"{plural(len(self.points), 'support point')}; the radius is the least possible, "
+            f"within a relative {gap:.2g}{cut_short(self.stopped_by)}"
         )
 
 

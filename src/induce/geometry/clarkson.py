@@ -130,11 +130,11 @@ class Clarkson:
         self.solve(self.random.permutation(m))
 
     def solve(self, sample: Longs) -> None:
-        """The ball of a small set: by Welzl's algorithm, or where that is slow or fails, pivots."""
+        """The ball of a small set. Pivoting checks Welzl's answer, or takes its place."""
         s, points, slack = self.kept.simplex, self.kept.points, self.slack
-        if (d := points.shape[1]) <= welzl.MOST_DIMENSIONS:
-            if not welzl.welzl(s, points, sample.copy(), slack):
-                start_at(s, points, 0)
+        d = points.shape[1]
+        if d <= welzl.MOST_DIMENSIONS and not welzl.welzl(s, points, sample.copy(), slack):
+            start_at(s, points, 0)
         patience = 10 * len(s.vertices)
         batch = max(1, min(_WORK // (d * (len(sample) + 4 * len(s.vertices))), patience))
         best, stalled = 0.0, 0

@@ -6,15 +6,12 @@ from typing import Any
 
 from induce.core import settings
 from induce.core.blocks import Threads
-from induce.core.errors import InputError
 from induce.core.steps import Callback, Steps
-from induce.geometry.ball import Ball, BallEvidence
+from induce.geometry.ball import FINEST, Ball, BallEvidence
 from induce.geometry.clarkson import Clarkson
 from induce.geometry.distances import distances_from
 from induce.geometry.kept import Kept
-from induce.geometry.points import MOST_CELLS, check_values, read_points
-
-FINEST = 1e-12
+from induce.geometry.points import check_values, read_points
 
 
 @dataclass(frozen=True)
@@ -53,11 +50,6 @@ def enclosing_ball(
     """
     options, steps, executor = Options(tol, seed), Steps(callback, time_limit), Threads(n_jobs)
     X, names = read_points(points)
-    if (cells := min(X.n_rows, X.n_columns) * X.n_columns) > MOST_CELLS:
-        raise InputError(
-            f"The support of {X.n_rows:,} points in {X.n_columns:,} dimensions could take "
-            f"{cells:,} cells, and the limit is {MOST_CELLS:,}. Use fewer rows or columns."
-        )
     kept = Kept(X, names)
     search = Clarkson(kept, float(options.tol), options.seed, steps, executor)
     center, radius = search.outer()
@@ -65,8 +57,9 @@ def enclosing_ball(
         check_values(X, names)
         radius = float(distances_from(X, center, executor).max())
     places, weights = kept.support()
-    bounds = min(kept.lower_bound(), radius), radius
+    lower = min(kept.lower_bound(), radius)
+    stopped_by = steps.stopped if radius - lower > options.tol * radius else None
     evidence = BallEvidence(
-        kept.values[places], weights, *bounds, X.n_rows, search.passes, steps.stopped
+        kept.values[places], weights, lower, radius, X.n_rows, search.passes, stopped_by
     )
     return Ball(center, radius, kept.rows[places], evidence, names)

@@ -50,7 +50,8 @@ class Kept:
         found = self.simplex.center
         short = np.rint(found / _GRID) * _GRID
         center: Floats = np.where(abs(short - found) < NOISE / 4, short, found) / self.scale
-        return center + self.values[0]
+        center += self.values[0]
+        return center
 
     def support(self) -> tuple[Longs, Floats]:
         """Places among the kept points, in the order of their rows, and their convex weights."""

@@ -25,6 +25,12 @@ def read_points(points: Any) -> tuple[Matrix, Names]:
     if array.ndim != 2:
         cure = " For points on a line, use reshape(-1, 1)." * (array.ndim == 1)
         raise InputError(f"The points need a row each, but their shape is {array.shape}.{cure}")
+    n, d = array.shape
+    if min(n, d) * d > MOST_CELLS:
+        raise InputError(
+            f"The support of {n:,} points in {d:,} dimensions could take {min(n, d) * d:,} cells, "
+            f"and the limit is {MOST_CELLS:,}. Use fewer rows or columns."
+        )
     return as_matrix(array), names
 
 
@@ -66,7 +72,7 @@ def dense(sparse: Any) -> Any:
 def check_values(X: Matrix, names: Names) -> None:
     """Name the first coordinate that is missing, infinite or too large."""
     array = as_array(X)
-    if -LARGEST <= float(array.min()) and float(array.max()) <= LARGEST:
+    if float(array.min()) >= -LARGEST and float(array.max()) <= LARGEST:
         return
     row, column = divmod(int((abs(array) <= np.float64(LARGEST)).argmin()), X.n_columns)
     raise InputError(
