@@ -1,0 +1,73 @@
+"""`induce enclose`"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from induce.cli.console import Console
+from induce.cli.options import add_table, assignment, table_options
+from induce.core.errors import InputError
+from induce.core.files import check_output
+
+SUMMARY = "find the smallest ball that holds the rows of a table"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("--save", metavar="MODEL", help="write the ball to this file")
+    add("--out", metavar="FILE", help="write each row's distance and weight; - prints only them")
+    add("--keep", metavar="COL", help="copy a column to --out, such as a key", **many)
+    add("--tol", type=float, default=1e-12, metavar="X", help="of the radius (default: 1e-12)")
+    add("--time-limit", type=float, metavar="SECONDS", help="then settle for a larger ball")
+    add("--seed", type=int, default=0, metavar="N", help="for drawing samples (default: 0)")
+    add_table(parser)
+    add = parser.add_argument_group("columns (by default, all that hold numbers)").add_argument
+    add("--column", metavar="COL", help="a coordinate; may be repeated", **many)
+    add("--ignore", metavar="COL", help="leave a column out; may be repeated", **many)
+    add("--type", type=assignment, metavar="COL=KIND", help="number, to insist on it", **many)
+
+
+def run(arguments: Namespace, console: Console) -> None:
+    from induce.formats.output import write_table
+    from induce.formats.tables import open_table
+    from induce.workflows.enclosing import coordinates_of
+    from induce.workflows.storage import save
+
+    _check_outputs(arguments)
+    reading: Any = table_options(arguments)
+    n_jobs = reading.pop("n_jobs")
+    table = open_table(arguments.table, reading)
+    keep = [table.find(name, "to keep") for name in arguments.keep]
+    types = {name: kind.lower() for name, kind in arguments.type}
+    coordinates = coordinates_of(table, arguments.column, arguments.ignore, types)
+    passed = {name: getattr(arguments, name) for name in ("tol", "seed", "time_limit")}
+    ball = coordinates.enclose(n_jobs=n_jobs, callback=console.progress, **passed)
+    if arguments.out not in (None, "-"):
+        write_table(coordinates.report(ball, keep, n_jobs), arguments.out)
+    if arguments.save:
+        save(ball, arguments.save)
+        console.notice(f"saved the ball as {arguments.save}.")
+    if arguments.out == "-":
+        console.table(coordinates.report(ball, keep, n_jobs), arguments.json)
+        if ball.evidence.stopped_by:
+            console.notice(f"{ball.evidence}.")
+    elif arguments.json:
+        console.json(ball.to_json())
+    else:
+        console.text(str(ball))
+
+
+def _check_outputs(arguments: Namespace) -> None:
+    from induce.formats.tables import files_of
+    from induce.workflows.storage import check_replaceable
+
+    if arguments.keep and arguments.out is None:
+        raise InputError("--keep copies a column to the table that --out writes. Add --out.")
+    if arguments.out not in (None, "-"):
+        check_output(arguments.out, *files_of(arguments.table))
+    if arguments.save:
+        check_output(arguments.save, *files_of(arguments.table))
+        check_replaceable(arguments.save)
+        if arguments.out and Path(arguments.out).resolve() == Path(arguments.save).resolve():
+            raise InputError(f"{arguments.out}: --out and --save need a file each.")
