@@ -66,6 +66,13 @@ def test_every_format(induce, write, name, content):
     assert (ball["center"], ball["radius"]) == ([3, 4], 5)
 
 
+def test_a_point_is_not_taken_for_a_header_without_a_word(induce, write):
+    path = write("1,2,3\n4,5,6\n7,8,9\n")
+    assert "add --no-header" in enclose(induce, path)[1]
+    assert "add --no-header" not in enclose(induce, path, "--header")[1]
+    assert enclose(induce, path, "--no-header")[0]["center"] == [4, 5, 6]
+
+
 def test_out_has_a_row_for_each_row(induce, write):
     arguments = "enclose", write(SITES), "--keep", "site", "--out"
     assert "radius 5\n" in induce(*arguments, "out.csv")[1]

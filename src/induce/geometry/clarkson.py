@@ -17,7 +17,7 @@ from induce.core.kernel import kernel
 from induce.core.matrix import as_matrix, lower_bound
 from induce.core.steps import Steps
 from induce.geometry import welzl
-from induce.geometry.distances import measure, outside_of
+from induce.geometry.distances import Outside, measure, outside_of
 from induce.geometry.kept import Kept
 from induce.geometry.pivoting import limit_of, pivot
 from induce.geometry.simplex import start_at
@@ -68,7 +68,7 @@ class Clarkson:
         kept, n, size = self.kept, self.kept.X.n_rows, self.size
         if n <= 3 * size:
             kept.add(np.arange(n))
-            self.passes, self.cleared = 1, (kept.values[0], -math.inf)
+            self.passes, self.cleared = 1, (kept.values[0], -math.inf)  # no point is left
         else:
             kept.add(self.random.integers(n, size=size))
         while True:
@@ -83,8 +83,8 @@ class Clarkson:
     def _check(self, center: Floats) -> tuple[Longs, Longs, float]:
         """The violators, the points to keep, and the distance to the farthest of all.
 
-        A pass also keeps a shell just inside the ball, of about a sample's size. If a later ball
-        covers all that lies within the shell, as it mostly does in few dimensions, that is the end.
+        A violator is beyond every kept point. The radius would not do as the limit, since far
+        from the origin the centre is rounded.
         """
         kept, squares = self.kept, np.empty(len(self.kept.rows))
         measure(as_matrix(kept.values), 0, center, kept.scale, squares)
@@ -92,19 +92,25 @@ class Clarkson:
         radius, (middle, within) = math.sqrt(reach) / kept.scale, self.cleared
         if math.dist(center, middle) + within <= radius * (1 - rounding):
             return _NONE, _NONE, radius
-        rank = -1 - self.size**2 // kept.X.n_rows
-        shell = float(np.partition(squares, rank)[rank])
-        found, self.passes = (
-            outside_of(kept.X, center, kept.scale, shell, self.executor),
-            self.passes + 1,
-        )
-        outermost = found.farthest(3 * self.size)
-        shell = shell if outermost is found else float(outermost.squares.min())
-        self.cleared = center, math.sqrt(shell) / kept.scale
-        # Measured from the farthest kept point, since far from the origin the centre is rounded.
+        found, outermost = self._pass(center, squares)
         inside = found.squares <= reach * (1 + max(self.slack, rounding))
         radius = math.sqrt(found.squares.max(initial=reach)) / kept.scale
-        return found.rows[~inside], outermost.rows, radius
+        return found.rows[~inside], outermost, radius
+
+    def _pass(self, center: Floats, squares: Floats) -> tuple[Outside, Longs]:
+        """The points outside a slightly smaller ball, and those of them to keep.
+
+        The shell between the two holds about a sample's worth. In few dimensions the next ball
+        mostly covers all that is within the shell, and then needs no pass of its own.
+        """
+        kept, rank = self.kept, -1 - self.size**2 // self.kept.X.n_rows
+        limit = float(np.partition(squares, rank)[rank])
+        found = outside_of(kept.X, center, kept.scale, limit, self.executor)
+        outermost = found.farthest(3 * self.size)
+        if len(outermost.rows) < len(found.rows):
+            limit = float(outermost.squares.min())
+        self.passes, self.cleared = self.passes + 1, (center, math.sqrt(limit) / kept.scale)
+        return found, outermost.rows
 
     def inner(self) -> None:
         """Draw small samples of the kept points by weight, and double the weights of violators.
@@ -141,8 +147,9 @@ class Clarkson:
         while pivot(s, points, sample, slack, batch) == batch:
             if self.steps.report(STAGE, self.progress):
                 return
-            size = limit_of(s, points, 0.0)
-            best, stalled = max(best, size), 0 if size > best else stalled + batch
+            square = limit_of(s, points, 0.0)
+            stalled = 0 if square > best else stalled + batch
+            best = max(best, square)
             if stalled >= patience:  # the ball has stopped growing, so rounding drives the pivots
                 slack, stalled = 4 * slack, 0
 

@@ -57,7 +57,7 @@ class Kept:
         """Places among the kept points, in the order of their rows, and their convex weights."""
         vertices = self.vertices
         order = self.rows[vertices].argsort()
-        order = order[self.simplex.weights[order] > 0]
+        order = order[self.simplex.weights[order] > NOISE]  # a tie leaves a vertex with none
         weights = self.simplex.weights[order]
         return vertices[order], weights / weights.sum()
 

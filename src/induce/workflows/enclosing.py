@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from induce.core.arrays import Flags, Floats
-from induce.core.errors import plural, shown, warn
+from induce.core.errors import listing, plural, shown, warn
 from induce.core.matrix import as_array, is_sparse
 from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds, fit_to_learn
 from induce.formats.identifiers import is_named_as_key
@@ -59,6 +59,7 @@ def coordinates_of(
     else:
         found = _measurements(table, ignored | set(table.ignored), kinds)
     names = tuple(found)
+    _note_numbers_as_names(table, names)
     read = [(j, found[name]) for j, name in enumerate(names)]
     filled = ((j, cells.cast(pl.Float64).to_numpy()) for j, cells in read if cells is not None)
     sparse = {j: names[j] for j, cells in read if cells is None}
@@ -130,6 +131,14 @@ def _why_unused(table: Table, typed: Typed) -> str:
         "coordinate. --ignore leaves it out."
     )
     return ""
+
+
+def _note_numbers_as_names(table: Table, names: Sequence[str]) -> None:
+    """1, 2, 3 may head a table's columns, but may as well be its first point."""
+    told = table.reading.get("header") or table.reading.get("header_row")
+    numbers = pl.Series(names).cast(pl.Float64, strict=False)
+    if table.separator and not told and not numbers.has_nulls():
+        warn(f"{table.name}: {listing(names, 3)} are read as names. For a point, add --no-header.")
 
 
 def _complete_rows(table: Table, names: Sequence[str], missing: Flags) -> Flags:
