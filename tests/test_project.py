@@ -15,7 +15,7 @@ import induce as package
 
 ROOT = Path(__file__).parents[1]
 SOURCE = Path(package.__file__).parent
-LAYERS = ["cli", "workflows", "formats", "trees", "linear", "svm", "core"]
+LAYERS = ["cli", "workflows", "formats", "boosting", "trees", "linear", "svm", "geometry", "core"]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_the_manual(page, induce, monkeypatch):
             assert doctest.OutputChecker().check_output(expected, out, doctest.ELLIPSIS), out
 
 
-@pytest.mark.parametrize("family", ["trees", "linear", "svm"])
+@pytest.mark.parametrize("family", ["boosting", "trees", "linear", "svm"])
 def test_docstrings(family):
     results = doctest.testmod(importlib.import_module(f"induce.{family}.estimators"))
     assert (results.failed, results.attempted > 0) == (0, True)

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
     from induce.formats.tables import read_table as read_table
+    from induce.geometry.ball import Ball as Ball
+    from induce.geometry.enclosing import enclosing_ball as enclosing_ball
     from induce.linear.estimators import LinearSVC as LinearSVC
     from induce.linear.estimators import Perceptron as Perceptron
     from induce.svm.estimators import SVC as SVC
@@ -25,6 +27,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "AdaBoostClassifier": "boosting.estimators",
+    "Ball": "geometry.ball",
     "C45Classifier": "trees.estimators",
     "C45RulesClassifier": "trees.estimators",
     "InduceWarning": "core.errors",
@@ -36,6 +39,7 @@ _HOMES = {
     "Perceptron": "linear.estimators",
     "SVC": "svm.estimators",
     "Step": "core.steps",
+    "enclosing_ball": "geometry.enclosing",
     "learn": "workflows.learning",
     "load": "workflows.storage",
     "read_table": "formats.tables",

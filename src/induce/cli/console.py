@@ -70,3 +70,15 @@ class Console(logging.Handler):
 
     def json(self, result: Any) -> None:
         self.text(json.dumps(result, indent=2, default=str))
+
+    def table(self, frame: Any, as_json: bool) -> None:
+        """A Polars frame, as CSV or as a JSON object for each row."""
+        from induce.formats.output import to_csv
+
+        if as_json:
+            self.json(frame.to_dicts())
+        else:
+            lines = to_csv(frame).decode().removesuffix("\n")
+            self.text(
+                "\n".join(map(printable, lines.split("\n"))) if sys.stdout.isatty() else lines
+            )

@@ -1,11 +1,9 @@
 """`induce predict`"""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
 from induce.cli.console import Console
 from induce.cli.options import add_model, add_table, load_model, table_options
-from induce.core.errors import printable
 from induce.core.files import check_output
 
 SUMMARY = "give the class and the probabilities of each row of a table, as CSV"
@@ -20,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from induce.formats.output import to_csv, write_table
+    from induce.formats.output import write_table
     from induce.formats.tables import files_of
 
     to_file = arguments.out not in (None, "-")
@@ -28,10 +26,9 @@ def run(arguments: Namespace, console: Console) -> None:
         check_output(arguments.out, arguments.model, *files_of(arguments.table))
     model = load_model(arguments.model)
     result = model.predict_table(arguments.table, arguments.keep, **table_options(arguments))
-    if to_file:
-        write_table(result, arguments.out)
+    if not to_file:
+        console.table(result, arguments.json)
+        return
+    write_table(result, arguments.out)
     if arguments.json:
-        console.json({"rows": len(result), "out": arguments.out} if to_file else result.to_dicts())
-    elif not to_file:
-        text = to_csv(result).decode().removesuffix("\n")
-        console.text("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+        console.json({"rows": len(result), "out": arguments.out})

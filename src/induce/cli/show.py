@@ -17,12 +17,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from induce import Model, load
+    from induce import load
 
     model = load(arguments.model)
     text = model.explain(arguments.format, max_lines=arguments.max_lines, table=arguments.table)
     if arguments.json:
-        about = model.to_json() if isinstance(model, Model) else {}
+        about = model.to_json() if hasattr(model, "to_json") else {}
         console.json(about | {"format": arguments.format, "explanation": text})
     else:
         console.text(text)

@@ -101,7 +101,7 @@ def value(X: Matrix, i: int, j: int) -> float:
 
 
 @inner
-def lower_bound(ascending: NDArray[np.int32], lo: int, hi: int, wanted: int) -> int:
+def lower_bound(ascending: NDArray[Any], lo: int, hi: int, wanted: float) -> int:
     """The first place in lo..hi that holds at least `wanted`, or hi."""
     while lo < hi:
         middle = (lo + hi) >> 1

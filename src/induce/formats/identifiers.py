@@ -16,6 +16,10 @@ def _starts_a_count(first: float | None) -> bool:
     return first is not None and (first in (0, 1, 101) or 1000 <= first < 1500 or first > 2100)
 
 
+def is_named_as_key(name: str) -> bool:
+    return bool(_KEY.search(name) or _PERHAPS_KEY.search(name))
+
+
 def is_identifier(values: pl.Series) -> bool:
     """Whether they count the rows, or are many and are named as a key."""
     head, named = values.head(20), _KEY.search(values.name)

@@ -28,6 +28,7 @@ KINDS = {
     "AdaBoostClassifier": "induce.boosting.estimators",
     "MadaBoostClassifier": "induce.boosting.estimators",
     "LogitBoostClassifier": "induce.boosting.estimators",
+    "Ball": "induce.geometry.ball",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 
