@@ -34,13 +34,17 @@ TARGETS |= {
     "letter.csv.gz": "letter",
 }
 MARGIN = 0.015
+FEW_ROWS, SEEDS = 100, 10  # one row of 14 is seven points, so small tables are dealt many times
 
 
-def peers(name, nested):
+def peers(name, nested, seed):
     table = open_table(TABLES / name, {})
     data = prepare(table, Roles(TARGETS[name], (), None, None, None, None), table.frame.width == 2)
     e = data.examples
-    X, folds = as_array(e.X), folds_for(data, np.arange(len(e.y), dtype=np.int32), 5, 0, Threads())
+    X, folds = (
+        as_array(e.X),
+        folds_for(data, np.arange(len(e.y), dtype=np.int32), 5, seed, Threads()),
+    )
     X = X.toarray() if is_sparse(X) else X
     X, named = X[:, (known := ~np.isnan(X).all(axis=0))], e.n_categories[known] > 0
     parts = [folds.fold(k) for k in folds.tested[0 if nested else -1 :]]
@@ -57,11 +61,18 @@ def cases(only: str) -> Iterator[Case]:
     print(f"\n{'accuracy':<26}  auto  forest  boosting  seconds  chosen")
     for name, target in TARGETS.items():
         if only in name and (TABLES / name).exists():
-            with warnings.catch_warnings(action="ignore"):
-                start = time.perf_counter()
-                model = learn(TABLES / name, target, metric="accuracy")
-                seconds = time.perf_counter() - start
-                rows.append([model.accuracy, *peers(name, "nested" in model.scores.method)])
+            runs = []
+            for seed in range(SEEDS):
+                with warnings.catch_warnings(action="ignore"):
+                    start = time.perf_counter()
+                    model = learn(TABLES / name, target, metric="accuracy", seed=seed)
+                    seconds = time.perf_counter() - start
+                    runs.append(
+                        [model.accuracy, *peers(name, "nested" in model.scores.method, seed)]
+                    )
+                if model.rows >= FEW_ROWS:
+                    break
+            rows.append(np.mean(runs, axis=0))
             figures = "".join(f"{100 * share:8.1f}" for share in rows[-1])
             print(
                 f"{name:<24}{figures}{seconds:10.1f}   {model.leaderboard.chosen.name}", flush=True

@@ -15,14 +15,16 @@ def _python(*arguments: str, **environment: str) -> None:
     subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
 
 
-def _fit(**environment: str) -> None:
+def _fit(learner: str = "c45", **environment: str) -> None:
     table = str(TABLES / "titanic.csv")
-    _python("-m", "induce", "fit", table, "--target", "survived", "--learner", "c45", **environment)
+    _python(
+        "-m", "induce", "fit", table, "--target", "survived", "--learner", learner, **environment
+    )
 
 
-def _first_fit() -> None:
+def _first_fit(learner: str = "c45") -> None:
     with tempfile.TemporaryDirectory() as cache:
-        _fit(NUMBA_CACHE_DIR=cache)
+        _fit(learner, NUMBA_CACHE_DIR=cache)
 
 
 def _import() -> None:
@@ -34,11 +36,13 @@ def cases(only: str) -> Iterator[Case]:
     if not (TABLES / "titanic.csv").exists():
         print("\nskipped the command: there is no titanic.csv")
         return
-    _fit()
+    _fit("auto")
     for name, job, at_most in [
         ("induce --help", lambda: _python("-m", "induce", "--help"), None),
         ("induce fit titanic, warm", _fit, 2),
         ("induce fit titanic, first run", _first_fit, 15),
+        ("induce fit titanic, auto, warm", lambda: _fit("auto"), 10),
+        ("induce fit titanic, auto, first run", lambda: _first_fit("auto"), None),
     ]:
         if only in name:
             peer = Contender("import sklearn.tree", _import, target=at_most and 1 / at_most)

@@ -36,6 +36,9 @@ class Terms(NamedTuple):
 
 
 ESTIMATORS = {
+    induce.AdaBoostClassifier: Terms({"n_estimators": 1, "learning_rate": 1e-20}, {}),
+    induce.MadaBoostClassifier: Terms({"n_estimators": 1, "learning_rate": 1e-20}, {}),
+    induce.LogitBoostClassifier: Terms({"n_estimators": 1, "learning_rate": 1e-20}, {}),
     induce.C45Classifier: Terms({"min_cases": 200}, {}),
     induce.C45RulesClassifier: Terms({"min_cases": 200}, {}),
     induce.LinearSVC: Terms({"max_iter": 0}, {"loss": "hinge", "tol": 1e-9}, rounding=1e-9),

@@ -19,7 +19,7 @@ from induce.core.errors import InputError, plural, warn
 from induce.core.sampling import sample
 from induce.core.steps import Steps
 from induce.workflows.budget import plan_for
-from induce.workflows.candidates import size_of
+from induce.workflows.candidates import Shape, size_of
 from induce.workflows.entrants import Entrant, Field
 from induce.workflows.folds import Folds, folds_for
 from induce.workflows.goals import aimed, emphasis_for
@@ -29,6 +29,7 @@ from induce.workflows.scores import Scores
 from induce.workflows.validation import method_of, try_out
 
 FOLDS = 5
+WORTH_THREADS = 40_000  # cells. Smaller fits are mostly Python, and threads would wait on its lock
 
 
 class Lesson(NamedTuple):
@@ -55,6 +56,8 @@ class Contest:
         self.entrants, self.goal, self.seed = entrants, goal, seed
         self.steps, self.executor = steps, executor
         self.data = max((entrant.data for entrant in entrants), key=lambda d: len(d.features))
+        if Shape.of(self.data, len(self.data.examples.y)).cells < WORTH_THREADS:
+            self.executor = Threads(1)
         # Its probabilities are sound, and it is quick.
         self.pilot = next((e for e in entrants if e.candidate.name == "logitboost"), entrants[0])
         self.lessons: list[Lesson] = []

@@ -33,8 +33,7 @@ def find_copies(X: Matrix, rows: Ints, executor: Executor) -> Distinct | None:
 
 def _chance_of_a_match(sample: Floats) -> float:
     """That two rows agree in every column, were the columns independent."""
-    n, chance = len(sample), 1.0
-    for column in sample.T[(sample != sample[0]).any(axis=0)]:
-        counts = np.unique(column, return_counts=True)[1]
-        chance *= float(counts @ counts) / n**2
-    return chance
+    ordered = np.sort(np.where(np.isnan(sample), np.inf, sample), axis=0)
+    n, place = len(sample), np.arange(1, len(sample))[:, None]
+    earlier_twins = place - np.maximum.accumulate(place * (ordered[1:] != ordered[:-1]), axis=0)
+    return float(np.prod((n + 2 * earlier_twins.sum(axis=0)) / n**2))
