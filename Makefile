@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.installed
 	$(BIN)/python examples/wine.py build/wine.csv
-	$(BIN)/induce fit build/wine.csv --target cultivar --save build/wine.induce
+	$(BIN)/induce fit build/wine.csv --target cultivar --learner c45 --save build/wine.induce
 
 # The second run interprets the kernels, which check no bounds when compiled.
 test: .venv/.test

@@ -81,6 +81,6 @@ def cases(only: str) -> Iterator[Case]:
         ours, best = np.mean([(row[0], max(row[1:])) for row in rows], axis=0)
         verdict = "met" if ours >= best - MARGIN else "MISSED"
         print(
-            f"mean {ours:.2%}; of the better peer on each {best:.2%}; within {MARGIN:.1%}: {verdict}"
+            f"mean {ours:.2%}; the better peer on each {best:.2%}; within {MARGIN:.1%}: {verdict}"
         )
     return iter(())

@@ -11,6 +11,13 @@ from contextlib import closing
 import numpy as np
 import polars as pl
 
+import induce
+
+
+def learn(table, target=None, learner="c45", **options):
+    """For tests of what surrounds the learner, which need not compare them all."""
+    return induce.learn(table, target, learner, **options)
+
 
 def python(code, *arguments, **environment):
     result = subprocess.run(
@@ -76,8 +83,8 @@ def as_frame(X, n_categories):
     return pl.DataFrame(columns)
 
 
-def run_sql(query, frame, column_type="", table="data"):
-    """The query's last column, for the frame as a table in SQLite."""
+def run_sql(query, frame, column_type="", table="data", column=-1):
+    """A column of the query, for the frame as a table in SQLite."""
 
     def quoted(name):
         return '"' + name.replace('"', '""') + '"'
@@ -88,4 +95,4 @@ def run_sql(query, frame, column_type="", table="data"):
         database.execute(f"CREATE TABLE {quoted(table)} ({columns})")
         marks = ", ".join("?" * frame.width)
         database.executemany(f"INSERT INTO {quoted(table)} VALUES ({marks})", rows)
-        return [row[-1] for row in database.execute(query)]
+        return [row[column] for row in database.execute(query)]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from induce.workflows.storage import load as load
     from induce.workflows.storage import save as save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "AdaBoostClassifier": "boosting.estimators",

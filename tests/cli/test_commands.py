@@ -14,7 +14,9 @@ from helpers import orders, python, run_sql
 def fitted(induce):
     orders().write_csv("orders.csv")
     orders(30, seed=1).write_csv("new.csv")
-    status, out, notices = induce("fit", "orders.csv", "--target", "late", "--save", "m.induce")
+    status, out, notices = induce(
+        "fit", "orders.csv", "--learner=c45", "--target", "late", "--save", "m.induce"
+    )
     assert status == 0
     return out, notices
 
@@ -47,7 +49,9 @@ def test_json(induce, fitted):
         "--type",
         "discount=Category",
     )
-    result = json.loads(induce("fit", "orders.csv", "--target", "late", "--json", *options)[1])
+    result = json.loads(
+        induce("fit", "orders.csv", "--learner=c45", "--target", "late", "--json", *options)[1]
+    )
     assert (result["learner"], result["rows"], result["scores"]["rows"]) == ("c45", 400, 30)
     assert (result["columns"]["discount"], result["evidence"]["nodes"]) == ("category", 3)
     assert result["accuracy"] == result["scores"]["accuracy"]
@@ -116,7 +120,7 @@ def test_bad_input_gets_one_message_and_harms_no_file(induce, fitted, arguments,
 def test_no_input_or_read_only_file_is_replaced(induce, fitted, monkeypatch):
     Path("c.names").write_text("a, b.\nx: continuous.\n")
     Path("c.data").write_text("1,a\n2,b\n" * 9)
-    assert induce("fit", "c.names", "--save", "c.induce")[0] == 0
+    assert induce("fit", "c.names", "--learner=c45", "--save", "c.induce")[0] == 0
     Path("c.induce").chmod(0o444)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with Path("new.csv").open() as redirected:
@@ -136,7 +140,12 @@ def test_no_input_or_read_only_file_is_replaced(induce, fitted, monkeypatch):
 def test_a_model_replaces_a_damaged_model_or_an_empty_file(induce, fitted):
     for content in Path("m.induce").read_bytes()[:900], b"":
         Path("m.induce").write_bytes(content)
-        assert induce("fit", "orders.csv", "--target", "late", "--save", "m.induce")[0] == 0
+        assert (
+            induce("fit", "orders.csv", "--learner=c45", "--target", "late", "--save", "m.induce")[
+                0
+            ]
+            == 0
+        )
 
 
 def test_a_terminal_is_given_no_commands(induce):
@@ -144,7 +153,7 @@ def test_a_terminal_is_given_no_commands(induce):
         {"a\x1b[2J": ["\x1b]0;x\x07", "b"] * 9, "y": ["\x1b[31m\x07", "no"] * 9}
     ).write_csv("t.csv")
     for target in "y", "nothing":
-        _, out, notices = induce("fit", "t.csv", "--target", target)
+        _, out, notices = induce("fit", "t.csv", "--learner=c45", "--target", target)
         assert "\\x1b[2J" in out + notices
         assert not set(out + notices) & {"\x1b", "\x07"}
 
@@ -154,7 +163,7 @@ def test_a_terminal_is_given_no_commands(induce):
     [
         ("--help", "numba sklearn polars numpy"),
         ("show m.induce", "numba sklearn"),
-        ("fit orders.csv --target late", "sklearn pandas"),
+        ("fit orders.csv --target late --learner c45", "sklearn pandas"),
     ],
 )
 def test_a_command_imports_only_what_it_uses(fitted, arguments, unused):
@@ -176,7 +185,7 @@ def command(*arguments, **options):
 
 def test_the_first_run_says_that_it_compiles_and_ctrl_c_ends_it(fitted, monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    arguments = "fit", "orders.csv", "--target", "late", "--save", "other.induce"
+    arguments = "fit", "orders.csv", "--learner=c45", "--target", "late", "--save", "other.induce"
     with command(
         *arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as run:
@@ -194,7 +203,9 @@ def test_a_closed_pipe_is_no_error(fitted):
 
 
 def test_titanic(induce, tables):
-    result = json.loads(induce("fit", tables / "titanic.csv", "--target", "survived", "--json")[1])
+    result = json.loads(
+        induce("fit", tables / "titanic.csv", "--learner=c45", "--target", "survived", "--json")[1]
+    )
     assert result["left_out"] == {
         "name": "free text",
         "ticket": "nearly unique",

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import orders, run_sql
+from helpers import learn, orders, run_sql
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from induce import InduceWarning, InputError, learn, read_table
+from induce import InduceWarning, InputError, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::induce.InduceWarning")
 

@@ -217,8 +217,8 @@ def test_the_printed_weights_have_digits_enough(learner):
 
 def test_a_class_that_is_never_found_draws_advice():
     table = patients(600).with_columns(risk=pl.int_range(600) % 30 == 0)
-    assert "class_weight=balanced" in str(learn(table, "risk", "linear-svm", folds=2))
-    assert "class_weight" not in str(learn(patients(), "risk", "linear-svm", folds=2))
+    assert "--metric balanced-accuracy" in str(learn(table, "risk", "linear-svm", folds=2))
+    assert "--metric" not in str(learn(patients(), "risk", "linear-svm", folds=2))
 
 
 def test_an_svm_that_runs_out_of_time_falls_back_on_fewer_rows():

@@ -6,8 +6,9 @@ from contextlib import closing
 import pandas as pd
 import polars as pl
 import pytest
+from helpers import learn
 
-from induce import InduceWarning, InputError, learn
+from induce import InduceWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::induce.InduceWarning")
 

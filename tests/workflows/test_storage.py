@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import re
 import warnings
 import zipfile
 from pathlib import Path
@@ -12,6 +13,7 @@ from helpers import orders
 from hypothesis import given
 from hypothesis import strategies as st
 
+import induce
 from induce import C45Classifier, C45RulesClassifier, InputError, learn, load, save
 
 TABLE = orders().drop("order_id")
@@ -22,10 +24,19 @@ def fitted(kind):
     if kind.startswith("C45"):
         estimator = {"C45Classifier": C45Classifier, "C45RulesClassifier": C45RulesClassifier}[kind]
         return estimator(min_cases=3).fit(TABLE.drop("late"), TABLE["late"])
+    if kind in BOOSTERS:
+        return getattr(induce, kind)(*BOOSTERS[kind]).fit(TABLE.drop("late"), TABLE["late"])
+    if kind == "auto":
+        return learn(TABLE, "late", settings={"n_estimators": 5}, metric="f1", require="sql")
     return learn(TABLE, "late", kind, folds=2)
 
 
-KINDS = [
+BOOSTERS = {
+    "AdaBoostClassifier": (C45Classifier(max_depth=2), 3),
+    "MadaBoostClassifier": (None, 6),
+    "LogitBoostClassifier": (C45Classifier(max_depth=2), 3),
+}
+FORMAT_1 = [
     "c45",
     "c45-rules",
     "C45Classifier",
@@ -34,12 +45,16 @@ KINDS = [
     "linear-svm",
     "perceptron",
 ]
+FORMAT_2 = ["auto", *BOOSTERS]
+KINDS = FORMAT_1 + FORMAT_2
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* holds .* support vectors")
 
 
 def explanations(model):
     forms = {"svm": ["text"], "linear-svm": ["text", "dot", "sql"], "perceptron": ["text", "sql"]}
+    if getattr(model, "estimator", None):
+        return list(map(model.explain, ["text", "rules", "dot"]))
     return list(
         map(
             model.explain, forms.get(getattr(model, "learner", ""), ["text", "rules", "dot", "sql"])
@@ -47,11 +62,16 @@ def explanations(model):
     )
 
 
+def untimed(model):
+    return re.sub(r" +(one fit|[0-9.]+ s)?$", "", str(model), flags=re.MULTILINE)
+
+
 def assert_same(a, b):
     new = orders(seed=1).drop("order_id", "late")
     np.testing.assert_array_equal(a.predict_proba(new), b.predict_proba(new))
     np.testing.assert_array_equal(a.predict(new), b.predict(new), strict=True)
-    assert (explanations(a), str(a)) == (explanations(b), str(b))
+    assert explanations(a) == explanations(b)
+    assert untimed(a) == untimed(b)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -65,12 +85,16 @@ def test_a_model_comes_back_whole(kind, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:.*never met 'moon'")
 @pytest.mark.parametrize("kind", KINDS)
-def test_format_1_still_opens(kind):
+def test_a_released_file_still_opens(kind):
     """These files are never written again: a later release must read them as they are."""
-    model = load(SAVED / f"format-1-{kind}.induce")
-    expected = json.loads((SAVED / "format-1.json").read_text())[kind]
+    version = 1 if kind in FORMAT_1 else 2
+    model = load(SAVED / f"format-{version}-{kind}.induce")
+    expected = json.loads((SAVED / f"format-{version}.json").read_text())[kind]
     assert model.explain().splitlines() == expected["explanation"]
-
+    if getattr(model, "scores", None) and version == 1:
+        assert model.scores.score == model.accuracy
+        assert model.scores.score_interval == model.scores.interval
+        assert "Accuracy" in str(model.evaluate(orders(40)))
     new = pl.read_csv(SAVED / "rows.csv", try_parse_dates=True)
     np.testing.assert_allclose(model.predict_proba(new), expected["probabilities"])
 
@@ -114,7 +138,7 @@ def test_an_edited_model_is_refused_or_works(parts, tmp_path_factory, data):
     edited = dict(parts)
     if data.draw(st.booleans()):
         name = data.draw(st.sampled_from(sorted(set(parts) - {"manifest.json"})))
-        words = np.frombuffer(parts[name], "<i4").copy()
+        words = np.frombuffer(parts[name] or bytes(4), "<i4").copy()
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(
             st.sampled_from([-1, -2, 0, 1, 3, 99, 2**31 - 1])
         )
@@ -152,7 +176,7 @@ def test_damage_to_the_file(tmp_path):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     edited = members("c45", tmp_path)
-    edited["manifest.json"] = edited["manifest.json"].replace(b'"version": 1', b'"version": 2')
+    edited["manifest.json"] = edited["manifest.json"].replace(b'"version": 2', b'"version": 3')
     with pytest.raises(InputError, match="Upgrade induce"):
         load(repack(edited, tmp_path / "m"))
 
@@ -177,5 +201,5 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
 
 def test_a_model_holds_nothing_of_the_columns_that_were_left_out(tmp_path):
     table = TABLE.with_columns(secret=TABLE["region"] + "-hush")
-    learn(table, "late", ignore=["secret"], save=tmp_path / "m")
+    learn(table, "late", "c45", ignore=["secret"], save=tmp_path / "m")
     assert b"hush" not in (tmp_path / "m").read_bytes()

@@ -2,13 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
+from helpers import learn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from induce import C45Classifier, InduceWarning, InputError, learn
+from induce import C45Classifier, InduceWarning, InputError
 from induce.workflows.folds import make_folds
-from induce.workflows.scores import wilson_interval
+from induce.workflows.metrics import wilson_interval
 
 
 @given(st.integers(0, 2**31), st.integers(2, 10), st.booleans(), st.booleans())

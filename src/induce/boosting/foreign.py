@@ -38,9 +38,11 @@ class Flags:
             self.sources = np.concatenate([numeric, named.repeat(widths)])
 
     def apply(self, X: Any) -> Any:
-        if is_sparse(X):  # with the narrow indices that scikit-learn's trees insist on
-            return type(X)((X.data.copy(), X.indices.copy(), X.indptr.astype(np.int32)), X.shape)
-        return self.coder.transform(X) if self.coder else X
+        """A copy, since scikit-learn's trees insist on writable arrays and narrow indices."""
+        if is_sparse(X):
+            index = (part.astype(np.int32) for part in (X.indices, X.indptr))
+            return type(X)((X.data.copy(), *index), X.shape)
+        return self.coder.transform(X) if self.coder else X.copy()
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ def table_options(arguments: Namespace) -> dict[str, Any]:
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from `induce fit --save`")
+    parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
 
 
 def load_model(path: str) -> "Model":
@@ -42,8 +42,8 @@ def load_model(path: str) -> "Model":
 
     if not isinstance(model := load(path), Model):
         raise InputError(
-            f"{path}: this is a bare {type(model).__name__}, which does not know how to read a "
-            "table. Use it from Python, or save a model from `induce fit` or learn()."
+            f"{path}: this is a bare {type(model).__name__}, which does not know how to classify "
+            "a table. Use it from Python, or save a model from `induce fit` or learn()."
         )
     return model
 

@@ -115,7 +115,7 @@ def why_no_sql(request: Request, data: Prepared) -> str | None:
 
 
 def size_of(model: Hypothesis) -> tuple[int, str, int | None]:
-    """In its own unit, and as the tests or numbers that a reader must take in."""
+    """In its own unit, and as the effort of reading it: 1 for a test, 2 for a number to add."""
     if isinstance(model, Tree):
         return model.n_leaves, "leaves", len(model.column)
     if isinstance(model, RuleSet):
@@ -123,10 +123,10 @@ def size_of(model: Hypothesis) -> tuple[int, str, int | None]:
     if isinstance(model, Ensemble):
         if isinstance(card := model.explanation(), Scorecard):
             lines = 1 + sum(len(part.points) for part in card.parts)
-            return lines, "lines", lines * len(card.base)
+            return lines, "lines", 2 * lines * len(card.base)
         return len(model.committee), "rounds", None
     separator: Any = getattr(model, "separator", None)
     if hasattr(separator, "support"):
         return len(separator.support), "vectors", None
     weights = int(np.count_nonzero(separator.coef)) + len(separator.coef)
-    return weights, "weights", weights
+    return weights, "weights", 2 * weights

@@ -58,8 +58,6 @@ class Contest:
         self.data = max((entrant.data for entrant in entrants), key=lambda d: len(d.features))
         if Shape.of(self.data, len(self.data.examples.y)).cells < WORTH_THREADS:
             self.executor = Threads(1)
-        # Its probabilities are sound, and it is quick.
-        self.pilot = next((e for e in entrants if e.candidate.name == "logitboost"), entrants[0])
         self.lessons: list[Lesson] = []
         self.emphases: dict[int, Floats | None] = {}
         self.results: dict[tuple[str, int], Result] = {}
@@ -102,7 +100,7 @@ class Contest:
         return self._winner(board), board, scores
 
     def emphasis(self, rows: Ints | None, steps: Steps, executor: Executor) -> Floats | None:
-        data, request = self.pilot.data, self.pilot.candidate.request
+        data, request = self.data, self.entrants[0].candidate.request
         return emphasis_for(self.goal, data, rows, request, steps, executor)
 
     def _round(self, folds: Folds, most_folds: int, most_rows: int) -> Round:

@@ -15,7 +15,7 @@ from induce.core.errors import InputError, shown, suggestion, warn
 from induce.core.matrix import as_array, as_matrix
 from induce.core.steps import Steps
 from induce.workflows.folds import folds_for
-from induce.workflows.learners import LEARNERS, Fit, Request
+from induce.workflows.learners import LEARNERS, Fit, Request, choose_learner
 from induce.workflows.metrics import ACCURACY, AUC, BALANCED, F1, METRICS, Goal, Trial
 from induce.workflows.preparation import Prepared
 from induce.workflows.target import Target
@@ -85,17 +85,22 @@ def _class_named(target: Target, label: Any, option: str) -> int:
 
 
 def emphasis_for(
-    goal: Goal, data: Prepared, rows: Ints | None, pilot: Request, steps: Steps, executor: Executor
+    goal: Goal,
+    data: Prepared,
+    rows: Ints | None,
+    request: Request,
+    steps: Steps,
+    executor: Executor,
 ) -> Floats | None:
     """A factor for each class, from these rows alone. It leaves their total weight as it was."""
     e = data.examples
     rows = np.flatnonzero(e.weights).astype(np.int32) if rows is None else rows
     cases = totals(e.y[rows], e.weights[rows], e.n_classes)
     factors = class_multipliers("balanced", range(e.n_classes), cases)
-    if goal.is_plain or pilot.class_weight or (goal.metric == AUC and not has_rare_class(cases)):
+    if goal.is_plain or request.class_weight or (goal.metric == AUC and not has_rare_class(cases)):
         return None
     if goal.metric == F1:
-        factors = _best_for_f1(goal, data, rows, factors, pilot, steps, executor)
+        factors = _best_for_f1(goal, data, rows, factors, request.seed, steps, executor)
     elif goal.costs:
         factors = np.array(goal.costs) * (factors if goal.metric == BALANCED else 1)
     return np.asarray(factors * (cases.sum() / (factors @ cases)))
@@ -106,14 +111,16 @@ def _best_for_f1(
     data: Prepared,
     rows: Ints,
     balanced: Floats,
-    pilot: Request,
+    seed: int,
     steps: Steps,
     executor: Executor,
 ) -> Floats:
-    """Weighting a class moves a learner's threshold as it would move that of a pilot's odds."""
-    e, fit = data.examples, LEARNERS[pilot.name].prepare(data, pilot, executor)
+    """Weighting a class moves a learner's threshold as it would move that of true probabilities,
+    for which a scorecard stands in."""
+    e, pilot = data.examples, choose_learner("logitboost", {}, seed)
+    fit = aimed(data, pilot, None, executor)
     rows = rows[:: math.ceil(len(rows) / MOST_PILOTED)]
-    folds = folds_for(data, rows, PILOT_FOLDS, pilot.seed, executor)
+    folds = folds_for(data, rows, PILOT_FOLDS, seed, executor)
     parts = [fold for k in folds.tested if len((fold := folds.fold(k)).train)]
     if not parts:
         return np.ones(e.n_classes)
@@ -125,16 +132,17 @@ def _best_for_f1(
 
     proba = np.concatenate(executor.map(chances, range(len(parts))))
     tested = np.concatenate([fold.test for fold in parts])
-    choices = [balanced ** (power / 4) for power in range(5)]
-    if goal.positive is not None:
-        powers = sorted(range(-2, 17), key=abs)
-        choices = [2 ** (p / 2 * (np.arange(e.n_classes) == goal.positive)) for p in powers]
 
     def f1(factors: Floats) -> float:
         predicted = (proba * factors).argmax(axis=1).astype(np.int32)
         return goal.measure(Trial(e.y[tested], predicted, predicted, e.weights[tested])).value
 
-    return max(choices, key=f1)
+    if goal.positive is None:
+        return max((balanced ** (power / 4) for power in range(5)), key=f1)
+    # The best threshold is half the best F1 (Lipton and others, 2014), which is far the steadier.
+    positive = np.arange(e.n_classes) == goal.positive
+    best = max(f1(2.0 ** (power * positive)) for power in range(14))
+    return np.where(positive, 2 / max(best, 1e-3) - 1, 1)
 
 
 def aimed(data: Prepared, request: Request, emphasis: Floats | None, executor: Executor) -> Fit:

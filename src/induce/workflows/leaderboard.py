@@ -13,7 +13,7 @@ class Entry(NamedTuple):
     score: Measure
     size: int  # the mean over the folds
     unit: str
-    reading: int | None  # how many tests or numbers a reader must take in; None if it is opaque
+    reading: int | None  # the effort of reading it; None if it cannot be read
     seconds: float | None  # of one fit. It is not saved, so that equal models are equal files
 
     @property

@@ -71,14 +71,14 @@ class Goal:
         weights = trial.weights
         if self.metric == ACCURACY and self.costs:
             weights = weights * np.append(self.costs, 1)[trial.actual]
-        shares = weights / (weights.sum() or 1)
+        shares = weights / weights.sum()
         value, influence = {F1: self._f1, AUC: self._auc}.get(self.metric, self._recall)(
-            trial, shares
+            trial, weights
         )
         sums = influence if trial.groups is None else np.bincount(trial.groups, influence)
         variance = float(sums @ sums)
         # Unequal weights and related rows say less than their number suggests (Kish 1965).
-        n = 1 / float(shares @ shares or 1)
+        n = 1 / float(shares @ shares)
         if variance > 1e-20 and (trial.groups is not None or self.metric != ACCURACY):
             n = min(n, value * (1 - value) / variance) or n
         elif trial.groups is not None and round(value, 12) in (0, 1):
@@ -88,10 +88,10 @@ class Goal:
             n = min(n, len(cases) ** 2 / float((1 / cases).sum()))
         return Measure(value, math.sqrt(variance), *wilson_interval(value, n))
 
-    def _recall(self, trial: Trial, shares: Floats) -> tuple[float, Floats]:
-        right = trial.actual == trial.predicted
+    def _recall(self, trial: Trial, weights: Floats) -> tuple[float, Floats]:
+        right, shares = trial.actual == trial.predicted, weights / weights.sum()
         if self.metric == ACCURACY:
-            value = float(np.average(right, weights=shares)) if shares.any() else 0.0
+            value = float(np.average(right, weights=weights))
             return value, shares * (right - value)
         label = trial.actual + 1
         cases = totals(label, shares)
@@ -102,27 +102,27 @@ class Goal:
             right - recall[label]
         )
 
-    def _f1(self, trial: Trial, shares: Floats) -> tuple[float, Floats]:
+    def _f1(self, trial: Trial, weights: Floats) -> tuple[float, Floats]:
         actual, predicted = trial.actual + 1, trial.predicted + 1
         n = max(actual.max(), predicted.max(), (self.positive or 0) + 1) + 1
-        right, cases = actual == predicted, totals(actual, shares, n)
-        both = cases + totals(predicted, shares, n)
+        right, cases = actual == predicted, totals(actual, weights, n)
+        both = cases + totals(predicted, weights, n)
         judged = cases > 0 if self.positive is None else np.arange(n) == self.positive + 1
         both = np.where(both > 0, both, 1)
-        f1, worth = 2 * totals(actual, shares * right, n) / both, judged / judged.sum() / both
+        f1, worth = 2 * totals(actual, weights * right, n) / both, judged / judged.sum() / both
         influence = (2 * right - f1[actual]) * worth[actual] - (f1 * worth)[predicted]
-        return min(float(f1[judged].mean()), 1), shares * influence
+        return min(float(f1[judged].mean()), 1), weights * influence
 
-    def _auc(self, trial: Trial, shares: Floats) -> tuple[float, Floats]:
+    def _auc(self, trial: Trial, weights: Floats) -> tuple[float, Floats]:
         assert trial.places is not None
-        values, influence = [], np.zeros(len(shares))
+        values, influence = [], np.zeros(len(weights))
         for k, places in enumerate(trial.places.T, self.positive or 0):
-            mine, ranked = trial.actual == k, np.isfinite(places) & (shares > 0)
+            mine, ranked = trial.actual == k, np.isfinite(places) & (weights > 0)
             if ranked.any():
-                values.append(np.average(places[mine & ranked], weights=shares[mine & ranked]))
+                values.append(np.average(places[mine & ranked], weights=weights[mine & ranked]))
                 for side in mine & ranked, ~mine & ranked:
                     influence[side] += (
-                        shares[side] * (places[side] - values[-1]) / shares[side].sum()
+                        weights[side] * (places[side] - values[-1]) / weights[side].sum()
                     )
         return min(float(np.mean(values or 0.5)), 1), influence / max(len(values), 1)
 

@@ -75,6 +75,7 @@ class Scaling(NamedTuple):
         self = cls._make([*reals, array_of(state, "text", np.int32, n)])
         require(np.isfinite([self.fill, self.centre, self.scale]), "a scale is not finite")
         require((self.low <= self.high) & (self.low < np.inf), "a range is empty")
+        require(np.isfinite(self.low) == np.isfinite(self.high), "a range has one end")
         require((self.text >= NO_TEXT) & (self.text < n), "a word has no text")
         return self
 
