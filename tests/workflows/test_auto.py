@@ -81,6 +81,8 @@ def test_shuffled_labels_stay_at_chance(few):
 def test_a_tested_row_has_no_part_in_the_choice_that_it_tests(few, monkeypatch, options):
 
     table, seen = noise(400).with_columns(day=np.arange(400) // 10), []
+    monkeypatch.setattr(budget, "FEWEST_SET_ASIDE", 0)
+    monkeypatch.setattr(budget, "FINAL_FIT", np.inf)
     table = table if "day" in options.values() else table.drop("day")
     board, headline = contest.Contest._board, contest.Contest._headline
 
@@ -148,9 +150,10 @@ def test_a_rare_class_makes_the_default_balanced(few):
 
 
 def test_what_the_budget_cut_is_reported(few):
-    model = learn(noise(400), "y", budget=1e-4)
+    assert learn(noise(400), "y", budget=1e-4).leaderboard.cut
+    model = learn(noise(2000), "y", budget=1e-3)
     assert "over the budget" in str(model)
-    assert model.scores.method == "a test on 80 rows that were set aside"
+    assert model.scores.method == "a test on 400 rows that were set aside"
 
 
 @given(st.integers(10, 10**8), st.lists(st.floats(1, 1e6), min_size=1), st.integers(3, 10))
@@ -159,7 +162,7 @@ def test_a_plan_keeps_to_its_budget(n, rates, n_folds):
     plan = budget.plan_for(costs, n, n_folds, 1)
     rows = min(plan.most_rows, n * (1 - 2 / n_folds))
     work = plan.n_inner * sum(costs[i](rows) for i in plan.kept)
-    assert len(plan.kept) == 1 or work <= budget.COMPARING
+    assert len(plan.kept) == 1 or work <= budget.COMPARING * (1 + plan.nested)
     assert rates.index(min(rates)) in plan.kept or rates.count(min(rates)) > 1
 
 

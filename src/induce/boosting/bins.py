@@ -63,13 +63,16 @@ class Histograms:
     With more it has one, for its label.
     """
 
-    def __init__(self, columns: SortedColumns, y: Ints, start: Floats, n_classes: int) -> None:
+    def __init__(
+        self, columns: SortedColumns, y: Ints, start: Floats, n_classes: int, coarser: float
+    ) -> None:
         places, n = columns.places(), len(columns.rows)
         places = places[places >= 0]
         b = Bins(
             np.zeros(len(places), COLUMN), np.zeros(0, BIN), columns.stream, columns.X, columns.rows
         )
-        about = places, columns.n_categories, columns.common, GRAIN * math.sqrt(n_classes / 2)
+        grain = GRAIN * math.sqrt(n_classes / 2) * coarser
+        about = places, columns.n_categories, columns.common, grain
         n_bins = _cut(b, *about)
         if n_bins * n_classes > MOST_CELLS:
             raise InputError(

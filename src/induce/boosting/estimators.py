@@ -159,7 +159,7 @@ class _Boosted(TableClassifier):
             whole = replace(model, distilled=None, fidelity=None)
             return [self._holding(copy.copy(self), replace(whole, committee=p)) for p in parts]
         if type(self.estimator) is C45Classifier:
-            return [self._holding(clone(self.estimator), voter.model) for voter in voters]
+            return [self._holding(clone(self.estimator), v.model.unpacked()) for v in voters]
         return [voter.model.estimator for voter in voters]
 
     def _holding(self, estimator: Any, hypothesis: Any) -> Any:

@@ -47,7 +47,8 @@ class NewtonTrees(Binned):
     def __init__(
         self, options: C45Options, columns: SortedColumns, examples: Examples, voting: Voting
     ) -> None:
-        super().__init__(columns, examples, voting)
+        # A tree has a histogram for each node, and they must stay in cache.
+        super().__init__(columns, examples, voting, max(1, (len(columns.rows) / 20_000) ** 0.5))
         self.options = options
 
     def learn(self, standing: Standing, score: int, steps: Steps, executor: Executor) -> Guess:

@@ -50,5 +50,5 @@ class TableBoostOptions:
                 raise InputError(f"{min(idle)} is a setting of trees. Set max_depth above 1 too.")
             usual = cls(1000, 0.5 if newton else 1.0, 2)
         else:
-            usual = cls(500, 0.15, 5) if newton else cls(100, 1.0, 2)
+            usual = cls(300, 0.15, 5) if newton else cls(100, 1.0, 2)
         return replace(usual, **given)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from induce.boosting.reweighting import (
     DISCRETE,
@@ -23,10 +25,13 @@ from induce.core.classifier import Examples
 from induce.core.matrix import Matrix, array_from_state, array_to_state, as_array, as_matrix
 from induce.core.state import State, require
 from induce.core.steps import Steps
+from induce.trees.classify import MIXED
 from induce.trees.columns import SortedColumns
 from induce.trees.grow import Builder
 from induce.trees.options import C45Options
 from induce.trees.tree import Tree
+
+FEW_CLASSES = 8
 
 
 def consult(model: Any, v: Voting, X: Matrix, executor: Executor) -> tuple[Ints, Floats]:
@@ -42,6 +47,54 @@ def consult(model: Any, v: Voting, X: Matrix, executor: Executor) -> tuple[Ints,
 
 def doubt(v: Voting) -> float:
     return 1 / (v.cases * v.n_classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """A C4.5 tree with sparse counts. A leaf has few of the classes, and there are many trees."""
+
+    outline: Tree  # with one class
+    counts: Any  # a CSR array
+    labels: Ints
+    prior: float  # added to every count, or each pure leaf would vote as if it were certain
+
+    @classmethod
+    def of(cls, tree: Tree, voting: Voting) -> Self:
+        outline = replace(tree, counts=tree.counts.sum(axis=1, keepdims=True))
+        labels, prior = tree.counts.argmax(axis=1), (voting.way == REAL) / voting.n_classes
+        return cls(outline, _sparse(tree.counts), labels.astype(np.int32), prior)
+
+    @property
+    def used_columns(self) -> list[int]:
+        return self.outline.used_columns
+
+    @property
+    def node_count(self) -> int:
+        return self.outline.node_count
+
+    def importances(self) -> Floats:
+        return self.unpacked().importances()
+
+    def unpacked(self) -> Tree:
+        return replace(self.outline, counts=self.counts.toarray() + self.prior)
+
+    @cached_property
+    def _small(self) -> Tree | None:
+        return self.unpacked() if self.counts.shape[1] <= FEW_CLASSES else None
+
+    def predict(self, X: Matrix, executor: Executor) -> Ints:
+        if not self._small and ((ends := self.outline.walker.apply(X, executor)) != MIXED).all():
+            return self.labels.take(ends)
+        return (self._small or self.unpacked()).predict(X, executor)
+
+    def predict_proba(self, X: Matrix, executor: Executor) -> Floats:
+        return (self._small or self.unpacked()).predict_proba(X, executor)
+
+
+def _sparse(counts: Floats) -> Any:
+    """SciPy's own conversion takes several times as long."""
+    at, (n, k) = np.flatnonzero(counts), counts.shape
+    return csr_array((counts.take(at), at % k, np.searchsorted(at, k * np.arange(n + 1))), (n, k))
 
 
 class Voter(NamedTuple):
@@ -86,12 +139,10 @@ class Panel:
             voter.add_to(scores, X, executor)
 
     def to_state(self) -> State:
-        from scipy.sparse import csr_array
-
-        if not all(isinstance(voter.model, Tree) for voter in self.voters):
+        if not all(isinstance(voter.model, Packed) for voter in self.voters):
             raise TypeError("Cannot save boosted estimators of another library. Use joblib.dump.")
-        trees = [  # a leaf has few of the classes
-            v.model.to_state() | {"counts": array_to_state(csr_array(v.model.counts)), "say": v.say}
+        trees = [
+            v.model.outline.to_state() | {"counts": array_to_state(v.model.counts), "say": v.say}
             for v in self.voters
         ]
         return {"trees": trees, "voting": self.voting._asdict()}
@@ -108,7 +159,7 @@ class Panel:
             tree = Tree.from_state(held | {"counts": counts.toarray()})
             require(np.array_equal(tree.n_categories, n_categories), "a tree has other columns")
             require(0 <= held["say"] < 1e100, "a vote is out of range")
-            voters.append(Voter(tree, float(held["say"]), 0, v))
+            voters.append(Voter(Packed.of(tree, v), float(held["say"]), 0, v))
         return cls(tuple(voters), v)
 
 
@@ -151,11 +202,9 @@ class C45Trees(Consulted):
         super().__init__(examples, columns.rows, voting)
         self.options, self.columns = options, columns
 
-    def fit(self, target: Any, weights: Floats, steps: Steps, executor: Executor) -> Tree:
+    def fit(self, target: Any, weights: Floats, steps: Steps, executor: Executor) -> Packed:
         by_row = np.zeros(len(self.examples.y))
         by_row[self.rows] = weights
         examples = replace(self.examples, weights=by_row)
         tree = Builder(self.columns, examples, self.options, steps, executor).build()
-        if self.voting.way == REAL:  # or each pure leaf would vote as if it were certain
-            tree = replace(tree, counts=tree.counts + 1 / self.voting.n_classes)
-        return tree
+        return Packed.of(tree, self.voting)

@@ -25,11 +25,13 @@ MOST_DRIFT = 1e4  # roundings of the total weight that a histogram may be out by
 class Binned:
     """What stumps and deeper trees over histograms share."""
 
-    def __init__(self, columns: SortedColumns, examples: Examples, voting: Voting) -> None:
+    def __init__(
+        self, columns: SortedColumns, examples: Examples, voting: Voting, coarser: float = 1
+    ) -> None:
         self.voting, self.y = voting, examples.y[columns.rows]
         self.n_classes = 2 if voting.way == NEWTON else voting.n_classes
         self.histograms = Histograms(
-            columns, self.y, examples.weights[columns.rows], self.n_classes
+            columns, self.y, examples.weights[columns.rows], self.n_classes, coarser
         )
 
     def enlist(self, guess: Guess, score: int, say: float, votes: Floats) -> Sapling:

@@ -21,13 +21,14 @@ from induce.workflows.preparation import Prepared
 
 RULES = {"adaboost": ADABOOST, "madaboost": MADABOOST, "logitboost": LOGITBOOST}
 PATIENCE = 25  # rounds
+MANY_ROWS, MANY_FOLDS = 100_000, 20  # of which one is then no loss, and saves a second fit
 ENOUGH_HELD_OUT, MOST_TRIALS = 600, 3  # rows, and folds
 
 
 def prepare_booster(data: Prepared, request: Request, executor: Executor) -> Fit:
     o: TableBoostOptions = request.options
     rule, tree = RULES[request.name], C45Options(o.confidence, o.min_cases, o.max_depth)
-    options = BoostOptions(o.n_estimators, o.learning_rate, o.algorithm)
+    options = BoostOptions(o.n_estimators, o.learning_rate, o.algorithm, PATIENCE)
     weak = Stumps if o.max_depth == 1 else trees_for(rule, tree)
     return partial(_fit, Booster(rule, weak, data.examples, options, executor), data, request)
 
@@ -43,8 +44,12 @@ def _fit(
     most, watch = booster.options.n_estimators, None
     # Deep trees that only vote go on gaining for long after their probabilities have stopped.
     tuned = request.tuned and (booster.rule == LOGITBOOST or request.options.max_depth == 1)
+    rows = np.flatnonzero(data.examples.weights).astype(np.int32) if some is None else some
+    if tuned and len(rows) >= MANY_ROWS and not data.time:
+        folds = folds_for(data, rows, MANY_FOLDS, request.seed, executor)
+        if 10 * len((fold := folds.fold(folds.tested[-1])).test) < len(rows):
+            return booster.fit(fold.train, fold.test, most, steps, executor, explained=some is None)
     if tuned or some is None:
-        rows = np.flatnonzero(data.examples.weights).astype(np.int32) if some is None else some
         folds = folds_for(data, rows, FOLDS, request.seed, executor)
         wanted = min(MOST_TRIALS if tuned else 1, -(-FOLDS * ENOUGH_HELD_OUT // len(rows)))
         parts = [fold for k in folds.tested[::-1][:wanted] if len((fold := folds.fold(k)).train)]

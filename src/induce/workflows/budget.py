@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 COMPARING = 4e10  # in the units of `candidates.py`
-FINAL_FIT = 1.5e11
+FINAL_FIT = 1e11
 ENOUGH_TESTED = 1500  # rows, for the choice
+FEWEST_SET_ASIDE = 300  # rows. A table that cannot spare them stays nested, at up to twice the work
 FEWEST_TAUGHT = 5000  # rows in a sample
 
 Cost = Callable[[float], float]  # of one fit to so many rows
@@ -26,7 +27,14 @@ def plan_for(costs: Sequence[Cost], n: int, n_folds: int, budget: float) -> Plan
     def affords(n_fits: float, rows: float) -> bool:
         return n_fits * sum(costs[i](rows) for i in kept) <= budget * COMPARING
 
-    if affords(n_folds * (n_folds + 1) / 2, n * (1 - 1.5 / n_folds)):
+    def drop_costliest(rows: float) -> None:
+        kept.remove(max(kept, key=lambda i: costs[i](rows)))
+
+    n_fits, rows = n_folds * (n_folds + 1) / 2, n * (1 - 1.5 / n_folds)
+    small = n / n_folds < FEWEST_SET_ASIDE and n < FEWEST_TAUGHT
+    while small and not affords(n_fits / 2, rows) and len(kept) > 1:
+        drop_costliest(rows)
+    if small or affords(n_fits, rows):
         return Plan(True, n_folds - 1, n, sorted(kept))
     rows, n_inner = n * (1 - 2 / n_folds), n_folds - 1
     while not affords(n_inner, rows) and (n_inner - 1) * n / n_folds >= ENOUGH_TESTED:
@@ -35,5 +43,5 @@ def plan_for(costs: Sequence[Cost], n: int, n_folds: int, budget: float) -> Plan
     while not affords(n_inner, rows) and rows > FEWEST_TAUGHT:
         rows = most = int(max(0.8 * rows, FEWEST_TAUGHT))
     while not affords(n_inner, rows) and len(kept) > 1:
-        kept.remove(max(kept, key=lambda i: costs[i](rows)))
+        drop_costliest(rows)
     return Plan(False, n_inner, most, sorted(kept))

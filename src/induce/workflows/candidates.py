@@ -44,11 +44,16 @@ class Shape(NamedTuple):
 
 
 def _tree(s: Shape) -> float:
-    return 10 * s.cells * math.log2(s.n + 1)
+    sparse = s.width < s.columns / 4  # a test then peels few rows off
+    return 12 * s.cells * (3 * math.sqrt(s.n) if sparse else math.log2(s.n + 1))
 
 
 def _stumps(s: Shape) -> float:
     return 300 * (s.cells + 2 * s.n * s.classes + 3 * s.bins * s.classes)
+
+
+def _newton(s: Shape) -> float:
+    return min(300, 50 + math.sqrt(s.n)) * s.scores * (10 * s.cells + 150 * s.bins)
 
 
 def _svm(s: Shape) -> float:
@@ -62,7 +67,7 @@ CANDIDATES: list[tuple[str, dict[str, Any], Work]] = [
     ("c45", {}, _tree),
     ("linear-svm", {}, lambda s: 100 * (s.cells + 8 * min(s.n, 20_000) * s.width) * s.scores),
     ("logitboost", {}, lambda s: 400 * s.scores * (s.cells + 10 * s.bins)),
-    ("logitboost", {"max_depth": 6}, lambda s: 250 * s.scores * (3 * s.cells + 80 * s.bins)),
+    ("logitboost", {"max_depth": 6}, _newton),
     ("svm", {}, _svm),
     ("adaboost", {"max_depth": None}, lambda s: 100 * _tree(s)),
     ("c45-rules", {}, lambda s: _tree(s) + 2 * s.n**2),
