@@ -24,9 +24,11 @@ from induce import (
     LogitBoostClassifier,
     MadaBoostClassifier,
     learn,
+    load,
     read_table,
     save,
 )
+from induce.workflows import boosted
 
 BOOSTERS = [AdaBoostClassifier, MadaBoostClassifier, LogitBoostClassifier]
 seeds, boosters = st.integers(0, 2**31), st.sampled_from(BOOSTERS)
@@ -125,6 +127,48 @@ def test_the_sql_takes_many_classes():
     table, y = pl.DataFrame({"x": np.arange(450.0)}), np.arange(450) // 3
     model = LogitBoostClassifier(n_estimators=3).fit(table, y)
     assert run_sql(model.explain("sql"), table) == model.predict(table).tolist()
+
+
+@pytest.mark.parametrize("learner", ["adaboost", "logitboost"])
+@pytest.mark.parametrize("tick", [1.0, "x"])
+def test_a_column_of_ticks_and_blanks(learner, tick):
+    table = pl.DataFrame({"ticked": [tick, None] * 30, "n": np.arange(60) // 20, "y": [1, 0] * 30})
+    model = learn(table, "y", learner)
+    assert (model.accuracy, model.importances) == (1, {"ticked": 1})
+    assert learn(table, "y", learner, settings=model.settings).explain() == model.explain()
+
+
+@quiet
+@given(seeds, boosters)
+def test_sparse_gaps_give_the_dense_answer(seed, make):
+    X, y, weights, _ = random_problem(seed, (6, 30), unknown=0.4)
+    dense, sparse = (make(None, 5).fit(t, y, weights) for t in (X, scipy.sparse.csr_array(X)))
+    np.testing.assert_allclose(dense.predict_proba(X), sparse.predict_proba(X), atol=1e-9)
+
+
+def test_an_estimator_sees_the_users_labels():
+    X, y = problem(flip_y=0.3)
+    tree = DecisionTreeClassifier(max_depth=1, class_weight={1: 2})
+    model = AdaBoostClassifier(tree, 1).fit(X, y + 1)
+    np.testing.assert_array_equal(model[0].predict(X), tree.fit(X, y + 1).predict(X))
+    np.testing.assert_array_equal(model.predict(X), model[0].predict(X))
+    forest = ensemble.RandomForestClassifier(2)
+    assert AdaBoostClassifier(forest, 1).fit(X, y).estimator_ is forest
+
+
+def test_many_classes_and_gaps_in_packed_trees(tmp_path):
+    X, y = problem(1500, 12, n_clusters_per_class=1)
+    model = AdaBoostClassifier(C45Classifier(), 1).fit(X, y)
+    save(model, tmp_path / "m")
+    for _ in range(2):
+        np.testing.assert_array_equal(load(tmp_path / "m").predict(X), model[0].predict(X))
+        X[::3, 1] = np.nan
+
+
+def test_large_tables_are_cut_between_bins():
+    X, y = problem(21_000)
+    rough, exact = (LogitBoostClassifier(C45Classifier(max_depth=4), 10) for _ in range(2))
+    assert rough.fit(X, y).score(X, y) > exact.fit(X[:20_000], y[:20_000]).score(X, y) - 0.005
 
 
 def test_a_gap_that_training_never_met_is_the_median():
@@ -351,6 +395,13 @@ def test_learn_tunes_the_rounds_unless_they_are_set():
     )
     given = learn(table, "late", "adaboost", settings={"n_estimators": 70}, folds=0).evidence
     assert given.rounds == len(given.held_out_errors) == 70
+
+
+def test_a_large_table_is_boosted_once(monkeypatch):
+    monkeypatch.setattr(boosted, "MANY_ROWS", 100)
+    e = learn(orders().drop("order_id"), "late", "logitboost", folds=0).evidence
+    assert all(error * 20 == pytest.approx(round(error * 20)) for error in e.held_out_errors)
+    assert e.training_errors[0] * 380 == pytest.approx(round(e.training_errors[0] * 380))
 
 
 def test_boosted_c45_on_letter(tables):

@@ -8,7 +8,7 @@ from helpers import orders, run_sql
 from hypothesis import given
 from hypothesis import strategies as st
 
-from induce import InputError, learn
+from induce import InduceWarning, InputError, learn
 from induce.workflows import budget, candidates, contest
 from induce.workflows.leaderboard import Entry, Leaderboard
 from induce.workflows.learners import LEARNERS
@@ -77,27 +77,31 @@ def test_shuffled_labels_stay_at_chance(few):
     assert best > headline + 0.03
 
 
-@pytest.mark.parametrize("options", [{}, {"budget": 0.005}, {"time": "day"}, {"group": "day"}])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"budget": 0.002}, {"time": "day"}, {"group": "day"}, {"time": "day", "group": "who"}],
+)
 def test_a_tested_row_has_no_part_in_the_choice_that_it_tests(few, monkeypatch, options):
 
     table, seen = noise(400).with_columns(day=np.arange(400) // 10), []
     monkeypatch.setattr(budget, "FEWEST_SET_ASIDE", 0)
     monkeypatch.setattr(budget, "FINAL_FIT", np.inf)
-    table = table if "day" in options.values() else table.drop("day")
+    table = table.with_columns(who=np.arange(400) % 7 + np.arange(400) // 90 * 4)
+    table = table.drop({"day", "who"} - set(options.values()))
     board, headline = contest.Contest._board, contest.Contest._headline
 
-    def spy_board(self, entrants, tests, method):
-        used = [self.lessons[i].rows for i in tests.values()]
-        used += [self.folds.fold(k).test for k in tests]
+    def spy_board(self, exams, method):
+        sat = [self.exams[i] for i in exams]
+        used = [rows for e in sat for rows in (self.lessons[e.lesson], e.folds.fold(e.k).test)]
         seen.append(set(np.concatenate(used).tolist()))
-        return board(self, entrants, tests, method)
+        return board(self, exams, method)
 
-    def spy_headline(self, picks, nested):
-        assert len(picks) == (1 if "budget" in options else 4 if "time" in options else 5)
+    def spy_headline(self, folds, picks, nested):
+        assert len(picks) == (1 if "budget" in options else 5) or "time" in options
         for k, used in zip(picks, seen[1:], strict=True):
             assert used
-            assert used <= set(self.folds.fold(k).train.tolist())
-        return headline(self, picks, nested)
+            assert used <= set(folds.fold(k).train.tolist())
+        return headline(self, folds, picks, nested)
 
     monkeypatch.setattr(contest.Contest, "_board", spy_board)
     monkeypatch.setattr(contest.Contest, "_headline", spy_headline)
@@ -105,7 +109,7 @@ def test_a_tested_row_has_no_part_in_the_choice_that_it_tests(few, monkeypatch, 
 
 
 def test_threads_do_not_change_the_saved_file(few, monkeypatch, tmp_path):
-    monkeypatch.setattr(contest, "WORTH_THREADS", 0)
+    monkeypatch.setattr(contest, "SMALL", 0)
     for n_jobs in 1, 4:
         learn(TABLE, "late", n_jobs=n_jobs, save=tmp_path / str(n_jobs))
     assert (tmp_path / "1").read_bytes() == (tmp_path / "4").read_bytes()
@@ -131,6 +135,17 @@ def test_settings_narrow_the_field():
         learn(TABLE, "late", settings={"C": 2, "max_depth": 2})
 
 
+def test_many_folds_are_for_a_named_learner(monkeypatch):
+    monkeypatch.setattr(candidates, "CANDIDATES", candidates.CANDIDATES[::6])
+    with pytest.warns(InduceWarning, match="compared on 10 folds"):
+        assert learn(TABLE, "late", folds=300).scores.rows == 300
+
+
+def test_a_setting_of_trees_leaves_out_the_stumps():
+    board = learn(TABLE, "late", settings={"n_estimators": 3, "min_cases": 3}).leaderboard
+    assert {entry.settings["max_depth"] for entry in board.entries} == {6, None}
+
+
 def test_only_the_winners_notices_are_given(few):
     random = np.random.default_rng(0)
     words = random.choice([f"w{i}" for i in range(40)], (200, 12))
@@ -138,6 +153,8 @@ def test_only_the_winners_notices_are_given(few):
     model = learn(table, "y")  # a tree would warn that it leaves the text out
     assert (model.learner, model.columns) == ("linear-svm", {"note": "text"})
     assert "not compared: c45, logitboost" in str(model)
+    with pytest.raises(InputError, match="--require sql"):
+        learn(table, "y", require="sql")
 
 
 def test_a_rare_class_makes_the_default_balanced(few):
@@ -146,6 +163,8 @@ def test_a_rare_class_makes_the_default_balanced(few):
     model = learn(table.with_columns(y=x > 1.8), "y")
     assert model.scores.metric == "balanced accuracy"
     assert model.scores.by_class[True].recall > 0.65
+    slips = pl.when(pl.int_range(1500) < 2).then(2).otherwise(x > 0)
+    assert learn(table.with_columns(y=slips), "y", folds=0).goal.metric == "accuracy"
     assert learn(table.with_columns(y=x > 1.1), "y", folds=0).goal.metric == "accuracy"
 
 
@@ -153,7 +172,7 @@ def test_what_the_budget_cut_is_reported(few):
     assert learn(noise(400), "y", budget=1e-4).leaderboard.cut
     model = learn(noise(2000), "y", budget=1e-3)
     assert "over the budget" in str(model)
-    assert model.scores.method == "a test on 400 rows that were set aside"
+    assert model.scores.method == "a test on 400 rows set aside"
 
 
 @given(st.integers(10, 10**8), st.lists(st.floats(1, 1e6), min_size=1), st.integers(3, 10))

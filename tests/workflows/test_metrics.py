@@ -15,9 +15,8 @@ def trial_for(goal, random, n, n_classes, weights=None):
     proba = random.integers(1, 6, (n, n_classes)) + 2.0 * np.eye(n_classes)[y]
     proba /= proba.sum(axis=1, keepdims=True)
     weights = np.ones(n) if weights is None else weights
-    return Trial(
-        y, proba.argmax(axis=1), 0 * y, weights, None, goal.places(proba, y, weights)
-    ), proba
+    chances = proba if goal.positive is None else proba[:, [goal.positive]]
+    return Trial(y, proba.argmax(axis=1), 0 * y, weights, None, 0 * y, chances), proba
 
 
 @given(st.integers(0, 2**31), st.integers(3, 5))
@@ -87,6 +86,7 @@ def test_the_goal_is_saved_and_reported(tmp_path):
         ({"metric": "auc", "cost": 2}, "--cost goes with"),
         ({"cost": -1}, "A cost must be"),
         ({"cost": {"Ill": "high"}}, "A cost must be"),
+        ({"cost": 2, "settings": {"class_weight": "balanced"}}, "would undo"),
         ({"require": "dot"}, "require must be"),
         ({"budget": 0}, "budget must be"),
     ],
@@ -94,6 +94,28 @@ def test_the_goal_is_saved_and_reported(tmp_path):
 def test_bad_goals(options, message):
     with pytest.raises(InputError, match=message):
         learn(rare(200), "y", **options)
+
+
+def test_the_auc_when_no_fold_has_both_classes():
+    patient = np.arange(160) // 20
+    x = patient % 2 * 4 + np.random.default_rng(0).normal(size=160)
+    table = pl.DataFrame({"patient": patient, "x": x, "y": patient % 2})
+    model = learn(table, "y", "logitboost", group="patient", metric="auc")
+    assert model.scores.score > 0.9
+    with pytest.warns(InduceWarning, match="lack a class"):
+        assert model.evaluate(table.filter(y=0)).metric == "accuracy"
+
+
+def test_the_baseline_is_the_best_guess_for_the_metric():
+    table = pl.DataFrame({"x": np.arange(100) % 7, "y": ["good"] * 70 + ["bad"] * 30})
+    assert learn(table, "y", "c45", cost=5).scores.score_baseline == pytest.approx(150 / 220)
+    assert learn(table, "y", "c45", metric="f1").scores.score_baseline == pytest.approx(60 / 130)
+
+
+def test_a_class_of_one_row_widens_the_interval():
+    y = np.repeat([0, 1, 2], [500, 500, 1])
+    found = Goal("balanced-accuracy").measure(Trial(y, y % 2, 0 * y, np.ones(1001)))
+    assert found.low < 0.5 < 0.85 < found.high
 
 
 def test_an_idle_positive_class_draws_a_notice():

@@ -1,7 +1,7 @@
 """Sorted columns cut into bins, once for all rounds, and the histograms of weights over them.
 
-A bin is a stretch of one run of a stream (`trees/columns.py`). Bins only speed the search up: a
-cut inside one is still found. As in the stream, a column's commonest value has no bin.
+A bin is a stretch of one run of a stream (`trees/columns.py`). Bins only speed an exact search
+up: a cut inside one is still found. As in the stream, a column's commonest value has no bin.
 """
 
 import math
@@ -15,14 +15,16 @@ from induce.core.blocks import Executor, spans
 from induce.core.errors import InputError
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.matrix import Matrix, value
-from induce.core.vector import add_pair, part
+from induce.core.vector import add_pair, part, prefetch
 from induce.trees.columns import HEADER, SortedColumns
 
 WHOLE = 0  # the bin that holds every case
 FEW_VALUES = 32  # in a run, which then has a bin for each
 GRAIN = 0.5
+ROUGH_BINS = 256  # in a column, if the search is not to be exact
 MOST_CELLS = 1 << 28
 ENTRIES_PER_BLOCK = 1 << 18
+IN_CACHE, AHEAD = 1 << 19, 8  # entries; and cases, by which a load is begun early
 NEARBY = 2048  # cases that may change places, and still be read from cache
 
 BIN = record(start=int, end=int, mixed=bool)  # in the stream; mixed if it has several values
@@ -64,14 +66,14 @@ class Histograms:
     """
 
     def __init__(
-        self, columns: SortedColumns, y: Ints, start: Floats, n_classes: int, coarser: float
+        self, columns: SortedColumns, y: Ints, start: Floats, n_classes: int, exact: bool
     ) -> None:
         places, n = columns.places(), len(columns.rows)
         places = places[places >= 0]
         b = Bins(
             np.zeros(len(places), COLUMN), np.zeros(0, BIN), columns.stream, columns.X, columns.rows
         )
-        grain = GRAIN * math.sqrt(n_classes / 2) * coarser
+        grain = GRAIN * math.sqrt(n_classes / 2) if exact else math.sqrt(8 * n) / ROUGH_BINS
         about = places, columns.n_categories, columns.common, grain
         n_bins = _cut(b, *about)
         if n_bins * n_classes > MOST_CELLS:
@@ -81,6 +83,7 @@ class Histograms:
             )
         self.bins, lengths = b._replace(bins=np.zeros(n_bins, BIN)), np.zeros(n, np.int64)
         _cut(self.bins, *about)
+        self.bins.columns["mixed"] &= exact
         _survey(self.bins, start, lengths)
         # Cases with as many bins go together, so that the end of the loop over them is predictable.
         self.everyone, self.unscaled = np.empty(n, np.int32), np.ones(n_classes)
@@ -227,7 +230,14 @@ def accumulate(
     cells: Cells, y: Ints, cases: Ints, weights: Floats, scale: Floats, histogram: Floats
 ) -> None:
     n_classes, ones, others = len(scale), 0.0, 0.0
+    scattered = len(cases) < len(y) and len(cells.bins) > IN_CACHE
     for i in range(len(cases)):
+        if scattered and i + 2 * AHEAD < len(cases):
+            later, soon = signed(cases[i + 2 * AHEAD]), unsigned(cases[i + AHEAD])
+            prefetch(cells.starts, 2 * later)
+            prefetch(weights, later * (len(weights) > len(y)) + later)
+            prefetch(cells.bins, cells.starts[soon, 0])
+            prefetch(cells.bins, cells.starts[soon, 0] + min(cells.starts[soon, 1], 32) - 1)
         case = unsigned(cases[i])
         bins = part(cells.bins, cells.starts[case, 0], cells.starts[case, 1])
         if n_classes == 2:

@@ -37,7 +37,7 @@ NO_EDGE = "no weak rule did better than chance"
 NO_MISTAKE = "the last weak rule made no weighted error"
 CERTAIN = "every training row is fitted with certainty"
 NO_GAIN = "more did not help on held-out rows"
-WORTH_THREADS = 1 << 18  # cells of X times rules, in a round
+SHARED_WORK = 1 << 18  # cells of X times rules, in a round
 
 Weak = Callable[[SortedColumns, Examples, Voting], WeakLearner]
 
@@ -47,6 +47,11 @@ def trees_for(rule: int, options: C45Options) -> Weak:
     from induce.boosting.panel import C45Trees
 
     return partial(NewtonTrees if rule == LOGITBOOST else C45Trees, options)
+
+
+def judged_by_error(rule: int, n_classes: int) -> bool:
+    """Among many classes, SAMME's probabilities get worse while its votes still get better."""
+    return rule != LOGITBOOST and n_classes > 2
 
 
 class Round(NamedTuple):
@@ -77,7 +82,7 @@ class Run:
             self.X_held = as_matrix(as_array(e.X)[watched])
             self.held = Standing(LOGITBOOST, e.y[watched], e.weights[watched], e.n_classes, pool)
         work = len(self.rows) * e.X.n_columns * self.voting.per_round
-        shared = work > WORTH_THREADS and hasattr(self.weak, "histograms")
+        shared = work > SHARED_WORK and hasattr(self.weak, "histograms")
         self.among = pool if shared else Threads(1)
 
     def advance(self, steps: Steps) -> None:
@@ -138,6 +143,7 @@ class Booster:
                 f"There are {examples.n_classes:,} classes; boosting takes {MOST_CLASSES:,}."
             )
         self.rule, self.weak, self.examples, self.options = rule, weak, examples, options
+        self.by_error = judged_by_error(rule, examples.n_classes)
         self.columns = sort_columns(examples.X, examples.n_categories, executor)
 
     def boost(self, runs: list[Run], most: int, patience: int, steps: Steps) -> Watch:
@@ -152,7 +158,8 @@ class Booster:
                 break
             if held := [run.held for run in runs if run.held]:
                 errors.append(sum(one.error for one in held) / len(held))
-                if (loss := sum(brier_score(one.cases) for one in held)) < least * (1 - 1e-3):
+                loss = errors[-1] if self.by_error else sum(brier_score(s.cases) for s in held)
+                if loss < least * (1 - 1e-3):
                     best, least = t + 1, loss
             else:
                 best = t + 1

@@ -73,7 +73,10 @@ class Ensemble:
         return softmax(self.scores(X, executor))
 
     def importances(self) -> Floats:
-        return normalised(self.committee.credits(len(self.n_categories)))
+        credits = self.committee.credits(len(self.n_categories))
+        if self.additive:  # a stump may vote alike on both sides, or be undone by another
+            credits *= np.isin(range(len(credits)), [p.feature for p in self._scorecard.parts])
+        return normalised(credits)
 
     def explanation(self) -> Scorecard | Sketch:
         if self.additive:

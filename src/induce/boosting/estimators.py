@@ -83,7 +83,7 @@ class _Boosted(TableClassifier):
             raise InputError(
                 f"Real-valued boosting needs predict_proba, which {estimator!r} lacks."
             )
-        return partial(Foreign, estimator, seed_of(self.random_state))
+        return partial(Foreign, estimator, self.classes_, seed_of(self.random_state))
 
     def _held_out(self, e: Examples) -> tuple[Ints | None, Ints | None]:
         check(self, validation_fraction=number("between 0 and 1", lambda value: 0 < value < 1))
@@ -148,11 +148,13 @@ class _Boosted(TableClassifier):
     @property
     def estimator_(self) -> Any:
         check_is_fitted(self)
-        return self.estimator or clone(self).set_params(n_estimators=1, n_iter_no_change=None)
+        if self.estimator is not None:
+            return self.estimator
+        return clone(self).set_params(n_estimators=1, n_iter_no_change=None)
 
     @property
     def estimators_(self) -> list[Any]:
-        """The weak rule of each round, as a fitted estimator."""
+        """The weak rule of each round, as an estimator that predicts but has no evidence."""
         model = self._ensemble
         if (voters := getattr(model.committee, "voters", None)) is None:
             parts = [model.committee[t : t + 1] for t in range(self.n_estimators_)]
@@ -164,7 +166,8 @@ class _Boosted(TableClassifier):
 
     def _holding(self, estimator: Any, hypothesis: Any) -> Any:
         fitted = {name: held for name, held in vars(self).items() if name.endswith("_")}
-        vars(estimator).update(fitted | {"hypothesis_": hypothesis, "evidence_": None})
+        vars(estimator).update(fitted | {"hypothesis_": hypothesis})
+        del estimator.evidence_
         return estimator
 
     def _by_round(self, values: Any, unused: float) -> Floats:

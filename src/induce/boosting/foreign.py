@@ -49,6 +49,7 @@ class Flags:
 class Fitted:
     estimator: Any
     flags: Flags
+    classes: Any
     voting: Voting
 
     @property
@@ -57,13 +58,14 @@ class Fitted:
 
     def predict(self, X: Matrix, executor: Executor) -> Any:
         found = self.estimator.predict(self.flags.apply(as_array(X)))
-        return np.array(found, np.float64 if self.voting.way == NEWTON else np.int32).ravel()
+        if self.voting.way == NEWTON:
+            return np.array(found, np.float64).ravel()
+        return np.searchsorted(self.classes, found).astype(np.int32)
 
     def predict_proba(self, X: Matrix, executor: Executor) -> Floats:
         proba = np.zeros((X.n_rows, self.voting.n_classes))
-        proba[:, self.estimator.classes_] = self.estimator.predict_proba(
-            self.flags.apply(as_array(X))
-        )
+        known = np.searchsorted(self.classes, self.estimator.classes_)
+        proba[:, known] = self.estimator.predict_proba(self.flags.apply(as_array(X)))
         return proba
 
     def importances(self) -> Floats:
@@ -74,10 +76,16 @@ class Foreign(Consulted):
     """One that takes no weights is fitted to cases drawn by weight."""
 
     def __init__(
-        self, estimator: Any, seed: int, columns: SortedColumns, examples: Examples, voting: Voting
+        self,
+        estimator: Any,
+        classes: Any,
+        seed: int,
+        columns: SortedColumns,
+        examples: Examples,
+        voting: Voting,
     ) -> None:
         super().__init__(examples, columns.rows, voting)
-        self.estimator, self.random = estimator, np.random.default_rng(seed)
+        self.estimator, self.classes, self.random = estimator, classes, np.random.default_rng(seed)
         table = as_array(self.X)
         self.flags = Flags(table, examples.n_categories)
         self.table = self.flags.apply(table)
@@ -86,11 +94,12 @@ class Foreign(Consulted):
         estimator = clone(self.estimator)
         seeded = sorted(name for name in estimator.get_params() if name.endswith("random_state"))
         estimator.set_params(**{name: int(self.random.integers(2**31)) for name in seeded})
+        given = target if self.voting.way == NEWTON else self.classes[target]
         if has_fit_parameter(estimator, "sample_weight"):
-            estimator.fit(self.table, target, sample_weight=weights)
+            estimator.fit(self.table, given, sample_weight=weights)
         else:
             drawn = self.random.choice(len(weights), len(weights), p=weights / weights.sum())
             if self.voting.way != NEWTON and np.ptp(target[drawn]) == 0:  # which many refuse
                 estimator = DummyClassifier()
-            estimator.fit(self.table[drawn], target[drawn])
-        return Fitted(estimator, self.flags, self.voting)
+            estimator.fit(self.table[drawn], given[drawn])
+        return Fitted(estimator, self.flags, self.classes, self.voting)

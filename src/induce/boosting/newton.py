@@ -14,13 +14,14 @@ from induce.boosting.weak import Guess
 from induce.core.arrays import Floats, Ints, Records, record, with_room
 from induce.core.blocks import Executor
 from induce.core.classifier import Examples
-from induce.core.kernel import inner, kernel, unsigned
+from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.matrix import value
 from induce.core.steps import Steps
 from induce.trees.columns import SortedColumns
 from induce.trees.options import C45Options
 
 WORK_PER_STEP = 1 << 24
+MOST_EXACT = 20_000  # cases. To open a bin costs a small node as much as it does the root
 LEAST_SHARE = 1e-6  # of the root's weight. Histograms got by subtraction are no truer than this
 
 # The histogram of a frame is the one at its place on the stack.
@@ -47,8 +48,7 @@ class NewtonTrees(Binned):
     def __init__(
         self, options: C45Options, columns: SortedColumns, examples: Examples, voting: Voting
     ) -> None:
-        # A tree has a histogram for each node, and they must stay in cache.
-        super().__init__(columns, examples, voting, max(1, (len(columns.rows) / 20_000) ** 0.5))
+        super().__init__(columns, examples, voting, len(columns.rows) <= MOST_EXACT)
         self.options = options
 
     def learn(self, standing: Standing, score: int, steps: Steps, executor: Executor) -> Guess:
@@ -150,9 +150,9 @@ def _divide(b: Bins, s: Search, g: Growth, at: int, left: int, cases: Ints) -> i
         g.values[i] = value(b.X, b.rows[unsigned(cases[i])], c.column)
     for i in range(len(cases)):
         v = sign * g.values[i]
-        below, above = v if v <= edge else -np.inf, v if v > edge else np.inf
-        near, far = below if below > near else near, above if above < far else far
-        has_gaps |= v != v
+        if signed(v <= near) + signed(v >= far) == 0:  # seldom, so the branch is predictable
+            near, far = v if v <= edge else near, v if v > edge else far
+            has_gaps |= v != v
     write_test(c, split, sign * near, sign * far, has_gaps, node)
     node.left, node.credit = left - at, split.gain * s.at_hand[0].weight
     for child in range(left, left + 2):

@@ -46,9 +46,10 @@ class TableBoostOptions:
     @classmethod
     def usual(cls, newton: bool, **given: Any) -> Self:
         if given.get("max_depth", 1) == 1:
-            if idle := {"min_cases", "confidence"} & set(given):
-                raise InputError(f"{min(idle)} is a setting of trees. Set max_depth above 1 too.")
             usual = cls(1000, 0.5 if newton else 1.0, 2)
+            for name in "min_cases", "confidence":
+                if name in given and given[name] != getattr(usual, name):
+                    raise InputError(f"{name} is a setting of trees. Set max_depth above 1 too.")
         else:
             usual = cls(300, 0.15, 5) if newton else cls(100, 1.0, 2)
         return replace(usual, **given)

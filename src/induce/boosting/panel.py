@@ -140,7 +140,9 @@ class Panel:
 
     def to_state(self) -> State:
         if not all(isinstance(voter.model, Packed) for voter in self.voters):
-            raise TypeError("Cannot save boosted estimators of another library. Use joblib.dump.")
+            raise TypeError(
+                "Only boosted stumps and C45Classifier trees can be saved. Use joblib.dump."
+            )
         trees = [
             v.model.outline.to_state() | {"counts": array_to_state(v.model.counts), "say": v.say}
             for v in self.voters

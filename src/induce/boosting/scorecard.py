@@ -36,7 +36,8 @@ def merge(stumps: Forest, n_categories: Ints, n_scores: int) -> Scorecard:
         points = points if n_categories[j] else points[::-1].cumsum(axis=0)[::-1]
         points = _centred(points - gain[gaps_left[mine]].sum(axis=0))
         matters = (points[:-1] != (points[-1] if n_categories[j] else points[1:])).any(axis=1)
-        parts.append(Points(j, edges[matters], points[np.append(matters, True)]))
+        if points.any():
+            parts.append(Points(j, edges[matters], points[np.append(matters, True)]))
     return Scorecard(_centred(base), parts)
 
 

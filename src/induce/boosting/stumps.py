@@ -26,12 +26,12 @@ class Binned:
     """What stumps and deeper trees over histograms share."""
 
     def __init__(
-        self, columns: SortedColumns, examples: Examples, voting: Voting, coarser: float = 1
+        self, columns: SortedColumns, examples: Examples, voting: Voting, exact: bool = True
     ) -> None:
         self.voting, self.y = voting, examples.y[columns.rows]
         self.n_classes = 2 if voting.way == NEWTON else voting.n_classes
         self.histograms = Histograms(
-            columns, self.y, examples.weights[columns.rows], self.n_classes, coarser
+            columns, self.y, examples.weights[columns.rows], self.n_classes, exact
         )
 
     def enlist(self, guess: Guess, score: int, say: float, votes: Floats) -> Sapling:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numpy.typing import NDArray
 
 from induce.core.kernel import compiled_as, inner, reordered
@@ -73,6 +74,23 @@ def add_pair(array: Reals, at: int, one: float, other: float) -> None:
     """Add to two neighbours in a float64 vector, as one instruction."""
     array[at] += one
     array[at + 1] += other
+
+
+def _build_prefetch(_: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep near, data
+
+    return types.none(array, types.int64), generate
+
+
+@compiled_as(_build_prefetch)
+def prefetch(array: Any, at: int) -> None:
+    """A hint that array[at] will soon be read. It is harmless out of bounds."""
 
 
 def _build_word_of(_: Any, x: Any) -> Any:

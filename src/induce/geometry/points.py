@@ -23,7 +23,7 @@ def read_points(points: Any) -> tuple[Matrix, Names]:
     if not array.size:
         raise InputError(f"There are no points: the shape is {array.shape}.")
     if array.ndim != 2:
-        cure = " For points on a line, use reshape(-1, 1)." * (array.ndim == 1)
+        cure = " Use [point] for one, or reshape(-1, 1) for points on a line." * (array.ndim == 1)
         raise InputError(f"The points need a row each, but their shape is {array.shape}.{cure}")
     n, d = array.shape
     if min(n, d) * d > MOST_CELLS:

@@ -17,9 +17,10 @@ from induce.core.arrays import Floats, Ints
 from induce.core.blocks import spans
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix
+from induce.core.vector import prefetch
 from induce.linear.design import BLOCK, Design
 from induce.linear.problem import Outcome, Progress
-from induce.linear.rows import WORK, fetch_ahead, move, prefetch, row_work, score
+from induce.linear.rows import WORK, fetch_ahead, move, row_work, score
 
 _LEAP = 0.1  # by how much the gap is to fall between two measurements
 _MOST_UNCHECKED = 5  # iterations

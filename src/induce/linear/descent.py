@@ -11,13 +11,13 @@ import numpy as np
 from induce.core.arrays import Floats, Ints, Records, record
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix
+from induce.core.vector import prefetch
 from induce.linear.problem import Loss, Problem, loss_at
 from induce.linear.rows import (
     WORK,
     fetch_ahead,
     first_draw,
     move,
-    prefetch,
     row_work,
     score,
     shuffle,

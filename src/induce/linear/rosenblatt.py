@@ -11,8 +11,8 @@ import numpy as np
 from induce.core.arrays import Floats, Ints, Records, record
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.matrix import Matrix, entry, stored
-from induce.core.vector import copy
-from induce.linear.rows import add_row, fetch_ahead, move, prefetch, row_dot, shuffle
+from induce.core.vector import copy, prefetch
+from induce.linear.rows import add_row, fetch_ahead, move, row_dot, shuffle
 
 PLAIN, AVERAGED, POCKET = range(3)
 

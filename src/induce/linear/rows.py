@@ -7,14 +7,11 @@ in this package needs a sparse row's columns to be in order.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
 from induce.core.arrays import Floats, Ints
-from induce.core.kernel import compiled_as, inner, kernel, reordered, signed, unsigned
+from induce.core.kernel import inner, kernel, reordered, signed, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, SPARSE, Matrix, as_array, as_matrix, n_entries
-from induce.core.vector import Reals, add_scaled, dot, multiply_add, part
+from induce.core.vector import Reals, add_scaled, dot, multiply_add, part, prefetch
 
 WORK = 1 << 24  # entries that a kernel may read before it returns to Python
 ROW_COST = 16  # what it takes to get to a row, in entries
@@ -135,23 +132,6 @@ def move(w: Floats, scale: float, X: Matrix, constant: float, i: int) -> None:
     """w += scale * x, where x is row i with `constant` appended."""
     add_row(w, scale, X, i)
     w[unsigned(X.n_columns)] += scale * constant
-
-
-def _build_prefetch(_: Any, array: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        flag = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # read, keep near, data
-
-    return types.none(array, types.int64), generate
-
-
-@compiled_as(_build_prefetch)
-def prefetch(array: Any, at: int) -> None:
-    """A hint that array[at] will soon be read. It is harmless out of bounds."""
 
 
 @inner

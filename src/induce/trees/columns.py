@@ -44,7 +44,7 @@ class SortedColumns:
         stream = np.empty_like(self.stream)
 
         def filter_block(block: slice) -> slice:
-            used = keep(self.stream[block], renumbering, len(cases), 1, stream[block])
+            used = keep(self.stream[block], renumbering, len(cases), 0, stream[block])
             return slice(block.start, block.start + used)
 
         blocks = executor.map(filter_block, self.blocks)
@@ -114,7 +114,7 @@ def _sort_block(
         common[j] = 0.0 if by_column.layout == SPARSE or n_known == 0 else _commonest(values)
         runs = out[at + HEADER + n_unknown :]
         n_low, n_high = _write_runs(values, s.rows, common[j], n_categories[j] > 0, runs)
-        if n_low + n_high:
+        if n_unknown + n_low + n_high:
             out[at], out[at + 1], out[at + 2], out[at + 3] = j, n_unknown, n_low, n_high
             at += HEADER + n_unknown + n_low + n_high
     return at
@@ -217,7 +217,8 @@ def keep(stream: Ints, renumbering: Ints, n_kept: int, fewest: int, out: Ints) -
     """Filter a stream into `out`, which may be the stream itself. Returns the new length.
 
     `renumbering` holds `new case << 1`, or DROPPED. A column goes once it has one value left, or
-    under `fewest` cases beside its commonest value.
+    under `fewest` cases beside its commonest value. With `fewest` 0 its gaps, which boosting
+    learns from, keep it too.
     """
     at = used = 0
     while at < len(stream):
@@ -230,7 +231,8 @@ def keep(stream: Ints, renumbering: Ints, n_kept: int, fewest: int, out: Ints) -
         n_high = _keep_run(high, renumbering, out[start + n_low :])
         end = start + n_low + n_high
         has_common = n_unknown + n_low + n_high < n_kept
-        if n_low + n_high >= fewest and (has_common or not one_value(out[start:end])):
+        varies = n_low + n_high >= max(fewest, 1) and (has_common or not one_value(out[start:end]))
+        if varies or (fewest == 0 and n_unknown > 0):
             out[used], out[used + 1] = column, n_unknown
             out[used + 2], out[used + 3] = n_low, n_high
             used = end

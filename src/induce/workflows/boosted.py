@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from induce.boosting.booster import Booster, Run, trees_for, watched_by
+from induce.boosting.booster import Booster, Run, judged_by_error, trees_for, watched_by
 from induce.boosting.ensemble import Ensemble
 from induce.boosting.evidence import BoostingEvidence
 from induce.boosting.options import BoostOptions, TableBoostOptions
@@ -20,7 +20,7 @@ from induce.workflows.learners import Fit, Request
 from induce.workflows.preparation import Prepared
 
 RULES = {"adaboost": ADABOOST, "madaboost": MADABOOST, "logitboost": LOGITBOOST}
-PATIENCE = 25  # rounds
+PATIENCE = 25  # rounds; six times as many for an error rate, which moves in jumps
 MANY_ROWS, MANY_FOLDS = 100_000, 20  # of which one is then no loss, and saves a second fit
 ENOUGH_HELD_OUT, MOST_TRIALS = 600, 3  # rows, and folds
 
@@ -28,7 +28,8 @@ ENOUGH_HELD_OUT, MOST_TRIALS = 600, 3  # rows, and folds
 def prepare_booster(data: Prepared, request: Request, executor: Executor) -> Fit:
     o: TableBoostOptions = request.options
     rule, tree = RULES[request.name], C45Options(o.confidence, o.min_cases, o.max_depth)
-    options = BoostOptions(o.n_estimators, o.learning_rate, o.algorithm, PATIENCE)
+    patience = PATIENCE * (6 if judged_by_error(rule, data.examples.n_classes) else 1)
+    options = BoostOptions(o.n_estimators, o.learning_rate, o.algorithm, patience)
     weak = Stumps if o.max_depth == 1 else trees_for(rule, tree)
     return partial(_fit, Booster(rule, weak, data.examples, options, executor), data, request)
 
@@ -42,6 +43,7 @@ def _fit(
     executor: Executor,
 ) -> tuple[Ensemble, BoostingEvidence]:
     most, watch = booster.options.n_estimators, None
+    patience = booster.options.n_iter_no_change or most
     # Deep trees that only vote go on gaining for long after their probabilities have stopped.
     tuned = request.tuned and (booster.rule == LOGITBOOST or request.options.max_depth == 1)
     rows = np.flatnonzero(data.examples.weights).astype(np.int32) if some is None else some
@@ -52,10 +54,9 @@ def _fit(
     if tuned or some is None:
         folds = folds_for(data, rows, FOLDS, request.seed, executor)
         wanted = min(MOST_TRIALS if tuned else 1, -(-FOLDS * ENOUGH_HELD_OUT // len(rows)))
-        parts = [fold for k in folds.tested[::-1][:wanted] if len((fold := folds.fold(k)).train)]
-        if parts:
+        if parts := [*folds.usable().values()][-wanted:]:
             runs, trial = [Run(booster, *fold, executor) for fold in parts], steps.part(0.4)
-            watch = booster.boost(runs, most, PATIENCE if tuned else most, trial)
+            watch = booster.boost(runs, most, patience if tuned else most, trial)
             del runs
             if tuned and not trial.stopped:
                 most = max(watch.best, 1)

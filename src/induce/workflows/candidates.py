@@ -53,20 +53,21 @@ def _stumps(s: Shape) -> float:
 
 
 def _newton(s: Shape) -> float:
-    return min(300, 50 + math.sqrt(s.n)) * s.scores * (10 * s.cells + 150 * s.bins)
+    return min(300, 50 + math.sqrt(s.n)) * s.scores * (10 * s.cells + 150 * s.bins + 1e5)
 
 
 def _svm(s: Shape) -> float:
     tuned = min(s.n, 4000)
-    return (s.n**2 + 4 * tuned**2) * (5 + min(s.columns, 10 * s.width) / 50) + 40 * tuned**2
+    values = (s.n**2 + 4 * tuned**2) * (5 + min(s.columns, 10 * s.width) / 50)
+    return values + 40 * tuned**2 + 3e5 * s.classes**2
 
 
 # Work is counted in rough nanoseconds of one core, from the table's shape alone.
 Work = Callable[[Shape], float]
 CANDIDATES: list[tuple[str, dict[str, Any], Work]] = [
     ("c45", {}, _tree),
-    ("linear-svm", {}, lambda s: 100 * (s.cells + 8 * min(s.n, 20_000) * s.width) * s.scores),
-    ("logitboost", {}, lambda s: 400 * s.scores * (s.cells + 10 * s.bins)),
+    ("linear-svm", {}, lambda s: 100 * (s.cells + 8 * min(s.n, 20_000) * s.width + 3e5) * s.scores),
+    ("logitboost", {}, lambda s: 400 * s.scores * (s.cells + 10 * s.bins + 3e4)),
     ("logitboost", {"max_depth": 6}, _newton),
     ("svm", {}, _svm),
     ("adaboost", {"max_depth": None}, lambda s: 100 * _tree(s)),
@@ -94,16 +95,22 @@ def candidates_for(learner: str, settings: Mapping[str, Any], seed: int) -> list
     given = {str(name).lower() for name in settings}
     takers = [k for k, way in LEARNERS.items() if given <= set(map(str.lower, way.settings))]
     takers = ["c45"] if given and "c45" in takers else takers
-    found: dict[str, Candidate] = {}
-    for name, own, work in CANDIDATES:
-        if name in takers:
-            own = own | {str(setting).lower(): value for setting, value in settings.items()}
-            one = Candidate(choose_learner(name, own, seed), own, work)
-            found.setdefault(one.name, one)
-    if not found:
+    if not takers:
         known = {s.lower() for way in LEARNERS.values() for s in way.settings}
         choose_learner("c45", {k: v for k, v in settings.items() if str(k).lower() not in known}, 0)
         raise InputError(f"No one learner has the settings {listing(settings)}. Name a --learner.")
+    found: dict[str, Candidate] = {}
+    refusals = [InputError(f"auto does not compare {listing(takers)}. Name the --learner.")]
+    for name, own, work in CANDIDATES:
+        own = own | {str(setting).lower(): value for setting, value in settings.items()}
+        try:
+            if name in takers:
+                one = Candidate(choose_learner(name, own, seed), own, work)
+                found.setdefault(one.name, one)
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not found:
+        raise refusals[-1]
     return list(found.values())
 
 
@@ -119,19 +126,24 @@ def why_no_sql(request: Request, data: Prepared) -> str | None:
     return "SQL cannot read so many columns" if len(data.features) > MOST_COLUMNS else None
 
 
-def size_of(model: Hypothesis) -> tuple[int, str, int | None]:
-    """In its own unit, and as the effort of reading it: 1 for a test, 2 for a number to add."""
+class Size(NamedTuple):
+    amount: int
+    unit: str
+    reading: int | None  # the effort: 1 for a test, and 2 for a number to add. None if opaque
+
+
+def size_of(model: Hypothesis) -> Size:
     if isinstance(model, Tree):
-        return model.n_leaves, "leaves", len(model.column)
+        return Size(model.n_leaves, "leaves", len(model.column))
     if isinstance(model, RuleSet):
-        return len(model.counts) - 1, "rules", len(model.column) + len(model.counts)
+        return Size(len(model.counts) - 1, "rules", len(model.column) + len(model.counts))
     if isinstance(model, Ensemble):
         if isinstance(card := model.explanation(), Scorecard):
             lines = 1 + sum(len(part.points) for part in card.parts)
-            return lines, "lines", 2 * lines * len(card.base)
-        return len(model.committee), "rounds", None
+            return Size(lines, "lines", 2 * lines * len(card.base))
+        return Size(len(model.committee), "rounds", None)
     separator: Any = getattr(model, "separator", None)
     if hasattr(separator, "support"):
-        return len(separator.support), "vectors", None
+        return Size(len(separator.support), "vectors", None)
     weights = int(np.count_nonzero(separator.coef)) + len(separator.coef)
-    return weights, "weights", 2 * weights
+    return Size(weights, "weights", 2 * weights)

@@ -30,7 +30,7 @@ class Field(NamedTuple):
 
 def enter(candidates: Sequence[Candidate], table: Table, roles: Roles, need_sql: bool) -> Field:
     ways: dict[bool, tuple[Prepared | InputError, list[warnings.WarningMessage]]] = {}
-    field = Field([], {})
+    field, ruled_out = Field([], {}), []
     for candidate in candidates:
         if (way := LEARNERS[candidate.request.name].takes_vectors) not in ways:
             other = ways.get(not way)
@@ -41,13 +41,15 @@ def enter(candidates: Sequence[Candidate], table: Table, roles: Roles, need_sql:
             field.cut[candidate.name] = "it can use none of the columns"
         elif need_sql and (why := why_no_sql(candidate.request, data)):
             field.cut[candidate.name] = why
+            ruled_out.append(candidate.name)
         else:
             field.entrants.append(Entrant(candidate, data, notices))
     if not field.entrants:
-        if isinstance((first := next(iter(ways.values())))[0], InputError):
-            _give(first[1])
-            raise first[0]
-        raise InputError(f"--require sql rules out {candidate.name}: {field.cut[candidate.name]}.")
+        error, notices = next(iter(ways.values()))
+        if isinstance(error, InputError) and not ruled_out:
+            _give(notices)
+            raise error
+        raise InputError(f"--require sql rules out {ruled_out[0]}: {field.cut[ruled_out[0]]}.")
     return field
 
 

@@ -38,6 +38,10 @@ class Folds(NamedTuple):
             train &= ~np.isin(self.groups, self.groups[test])
         return Fold(self.rows[train], self.rows[test])
 
+    def usable(self) -> dict[int, Fold]:
+        """Those that have rows to train on."""
+        return {k: fold for k in self.tested if len((fold := self.fold(k)).train)}
+
     def before(self, k: int) -> "Folds":
         """The folds among the rows that fold k trains on."""
         kept = np.isin(self.rows, self.fold(k).train, assume_unique=True)

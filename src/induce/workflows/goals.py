@@ -20,7 +20,7 @@ from induce.workflows.metrics import ACCURACY, AUC, BALANCED, F1, METRICS, Goal,
 from induce.workflows.preparation import Prepared
 from induce.workflows.target import Target
 
-RARE = 1 / 3  # of an even share
+RARE_SHARE = 1 / 3  # of an even share
 PILOT_FOLDS, MOST_PILOTED = 3, 20_000
 MOST_COST = 1e6
 
@@ -39,8 +39,8 @@ def choose_goal(data: Prepared, metric: str | None, positive: Any, cost: Any, au
     e, target = data.examples, data.target
     cases = totals(e.y, e.weights, e.n_classes)
     if metric is None:
-        # A class of one row can never be both learned and tested.
-        rare = has_rare_class(cases[np.bincount(e.y[e.weights > 0], minlength=len(cases)) > 1])
+        # A class of one or two rows is as likely a slip, and cannot be both learned and tested.
+        rare = has_rare_class(cases[np.bincount(e.y[e.weights > 0], minlength=len(cases)) > 2])
         metric = BALANCED if auto and rare and cost is None else ACCURACY
     named = None if positive is None else _class_named(target, positive, "--positive")
     k = int(1 - cases[::-1].argmin()) if named is None and len(cases) == 2 else named
@@ -64,7 +64,7 @@ def choose_goal(data: Prepared, metric: str | None, positive: Any, cost: Any, au
 
 def has_rare_class(cases: Floats) -> bool:
     present = cases[cases > 0]
-    return bool(len(present) and present.min() < RARE * present.mean())
+    return bool(len(present) and present.min() < RARE_SHARE * present.mean())
 
 
 def _class_named(target: Target, label: Any, option: str) -> int:
@@ -97,6 +97,8 @@ def emphasis_for(
     rows = np.flatnonzero(e.weights).astype(np.int32) if rows is None else rows
     cases = totals(e.y[rows], e.weights[rows], e.n_classes)
     factors = class_multipliers("balanced", range(e.n_classes), cases)
+    if request.class_weight and (goal.costs or goal.metric == F1):
+        raise InputError("class_weight would undo the weights for --cost or F1. Leave it out.")
     if goal.is_plain or request.class_weight or (goal.metric == AUC and not has_rare_class(cases)):
         return None
     if goal.metric == F1:
@@ -121,8 +123,7 @@ def _best_for_f1(
     fit = aimed(data, pilot, None, executor)
     rows = rows[:: math.ceil(len(rows) / MOST_PILOTED)]
     folds = folds_for(data, rows, PILOT_FOLDS, seed, executor)
-    parts = [fold for k in folds.tested if len((fold := folds.fold(k)).train)]
-    if not parts:
+    if not (parts := list(folds.usable().values())):
         return np.ones(e.n_classes)
 
     def chances(k: int) -> Floats:

@@ -5,6 +5,8 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from induce.boosting.ensemble import Ensemble
 from induce.boosting.evidence import BoostingEvidence
 from induce.boosting.options import TableBoostOptions
@@ -141,7 +143,7 @@ def choose_learner(name: str, settings: Mapping[str, Any], seed: int) -> Request
         if str(setting).lower() not in spelt:
             advice = suggestion(str(setting), learner.settings)
             raise InputError(f"The learner {name} has no setting {shown(setting)}. {advice}")
-        given[spelt[setting.lower()]] = value
+        given[spelt[setting.lower()]] = value.item() if isinstance(value, np.generic) else value
     if (class_weight := given.pop("class_weight", None)) not in (None, "balanced"):
         raise InputError(
             "class_weight must be 'balanced' or None. A weight column can do the rest."

@@ -17,7 +17,7 @@ from induce.workflows import storage
 from induce.workflows.candidates import candidates_for
 from induce.workflows.contest import Contest
 from induce.workflows.entrants import enter
-from induce.workflows.goals import aimed, choose_goal, metric_named
+from induce.workflows.goals import aimed, choose_goal, emphasis_for, metric_named
 from induce.workflows.model import Model
 from induce.workflows.preparation import Roles
 from induce.workflows.validation import cross_validate, held_out
@@ -108,13 +108,17 @@ def learn(
     order = tuple(opened.names) if opened.sparse is None else ()
     del opened
     goal = choose_goal(field.entrants[0].data, metric, positive, cost, auto and len(candidates) > 1)
-    contest, validated = Contest(field, goal, seed, steps, executor), tested is None and folds != 0
+    validated = tested is None and folds != 0
     entrant, board, scores = field.entrants[0], None, None
     if len(candidates) > 1:
-        entrant, board, scores = contest.hold(folds, validated, budget)
+        entrant, board, scores = Contest(field, goal, seed, steps, executor).hold(
+            folds, validated, budget
+        )
+    elif budget != 1:
+        warn("--budget matters only where learners are compared.")
     entrant.give_notices()
     request, data = entrant.candidate.request, entrant.data
-    examples, emphasis = data.examples, contest.emphasis(None, steps, executor)
+    examples, emphasis = data.examples, emphasis_for(goal, data, None, request, steps, executor)
     if data.weight and not 0.5 < (mean := examples.weights[examples.weights > 0].mean()) < 20:
         warn(
             f"A row counts as many times as its {shown(data.weight)}, on average {mean:.3g}. "
@@ -147,9 +151,8 @@ def learn(
     elif validated and board is None:
 
         def aim_and_fit(rows: Ints | None, steps: Steps, pool: Executor) -> tuple[Hypothesis, Any]:
-            return aimed(data, request, contest.emphasis(rows, steps, pool), pool)(
-                rows, steps, pool
-            )
+            emphasis = emphasis_for(goal, data, rows, request, steps, pool)
+            return aimed(data, request, emphasis, pool)(rows, steps, pool)
 
         fit = fit if goal.is_plain else aim_and_fit
         model = replace(model, scores=cross_validate(fit, data, folds, goal, seed, steps, executor))

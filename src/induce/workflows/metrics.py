@@ -26,7 +26,8 @@ class Trial(NamedTuple):
     guessed: Ints  # by always naming the commonest class of the training rows
     weights: Floats
     groups: Longs | None = None
-    places: Floats | None = None  # for the AUC: see `Goal.places`
+    folds: Ints | None = None
+    chances: Floats | None = None  # for the AUC: of the positive class, or else of each
 
     @classmethod
     def joined(cls, trials: "list[Trial]") -> Self:
@@ -59,34 +60,49 @@ class Goal:
             )
         return "cost-weighted " * (self.costs is not None) + self.metric.replace("-", " ")
 
-    def places(self, proba: Floats, actual: Ints, weights: Floats) -> Floats:
-        """For each judged class, the share of the other side that a row is rightly ranked against.
-
-        They are taken within one fold, since the probabilities of two models are not on one scale.
-        """
-        judged = range(proba.shape[1]) if self.positive is None else [self.positive]
-        return np.column_stack([_places(proba[:, k], actual == k, weights) for k in judged])
-
     def measure(self, trial: Trial) -> Measure:
         weights = trial.weights
         if self.metric == ACCURACY and self.costs:
             weights = weights * np.append(self.costs, 1)[trial.actual]
-        shares = weights / weights.sum()
-        value, influence = {F1: self._f1, AUC: self._auc}.get(self.metric, self._recall)(
-            trial, weights
-        )
+        formula = {F1: self._f1, AUC: self._auc}.get(self.metric, self._recall)
+        value, influence = formula(trial, weights)
         sums = influence if trial.groups is None else np.bincount(trial.groups, influence)
         variance = float(sums @ sums)
-        # Unequal weights and related rows say less than their number suggests (Kish 1965).
-        n = 1 / float(shares @ shares)
-        if variance > 1e-20 and (trial.groups is not None or self.metric != ACCURACY):
-            n = min(n, value * (1 - value) / variance) or n
-        elif trial.groups is not None and round(value, 12) in (0, 1):
-            n = min(n, len(np.unique(trial.groups)))
-        if variance <= 1e-20 and self.metric != ACCURACY:
-            cases = np.unique(trial.actual, return_counts=True)[1]
-            n = min(n, len(cases) ** 2 / float((1 / cases).sum()))
+        n = self._effective_rows(trial, weights / weights.sum(), value, variance)
         return Measure(value, math.sqrt(variance), *wilson_interval(value, n))
+
+    def _effective_rows(self, trial: Trial, shares: Floats, value: float, variance: float) -> float:
+        """Unequal weights and related rows say less than their number suggests (Kish 1965)."""
+        n, spread = 1 / float(shares @ shares), value * (1 - value)
+        if self.metric != ACCURACY:
+            # A small class that is all right or all wrong shows no variance, but proves little.
+            sides = trial.actual if self.positive is None else trial.actual == self.positive
+            cases = np.unique(sides, return_counts=True)[1]
+            doubt = float(np.linalg.norm(1 / (cases + 1))) / len(cases)
+            return min(n, max(spread, min(doubt, 0.25)) / (variance + doubt**2))
+        if trial.groups is None:
+            return n
+        if value in (0, 1):
+            return min(n, len(np.unique(trial.groups)))
+        return min(n, spread / variance) if variance else n
+
+    def by_guessing(self, trial: Trial) -> float:
+        """The score for always naming one class: in plain accuracy the commonest, else the best."""
+        guesses = [trial.guessed]
+        if not self.is_plain:
+            costs = np.append(self.costs, 0)[trial.actual] if self.costs else 1
+            heaviest = totals(trial.actual.clip(min=0), trial.weights * costs).argmax()
+            named = {heaviest, np.argmax(self.costs or 0), self.positive or 0}
+            guesses = [np.full_like(trial.guessed, k) for k in named]
+        scores = (self.measure(trial._replace(predicted=guess)).value for guess in guesses)
+        return 0.5 if self.metric == AUC else max(scores)
+
+    def can_judge(self, trial: Trial) -> bool:
+        present = np.unique(trial.actual[trial.weights > 0])
+        if self.metric not in (F1, AUC):
+            return True
+        judged = present.max() >= 0 if self.positive is None else self.positive in present
+        return bool(judged and (self.metric == F1 or len(present) > 1))
 
     def _recall(self, trial: Trial, weights: Floats) -> tuple[float, Floats]:
         right, shares = trial.actual == trial.predicted, weights / weights.sum()
@@ -114,16 +130,22 @@ class Goal:
         return min(float(f1[judged].mean()), 1), weights * influence
 
     def _auc(self, trial: Trial, weights: Floats) -> tuple[float, Floats]:
-        assert trial.places is not None
+        """Within each fold if it can be, since two models' probabilities are not on one scale."""
+        assert trial.chances is not None
+        assert trial.folds is not None
         values, influence = [], np.zeros(len(weights))
-        for k, places in enumerate(trial.places.T, self.positive or 0):
-            mine, ranked = trial.actual == k, np.isfinite(places) & (weights > 0)
-            if ranked.any():
-                values.append(np.average(places[mine & ranked], weights=weights[mine & ranked]))
-                for side in mine & ranked, ~mine & ranked:
-                    influence[side] += (
-                        weights[side] * (places[side] - values[-1]) / weights[side].sum()
-                    )
+        folds = [trial.folds == fold for fold in np.unique(trial.folds)]
+        for k, chances in enumerate(trial.chances.T, self.positive or 0):
+            mine, places = trial.actual == k, np.empty(len(weights))
+            if not (weights[mine].any() and weights[~mine].any()):
+                continue
+            apart = all(weights[f & mine].any() and weights[f & ~mine].any() for f in folds)
+            for rows in folds if apart else [slice(None)]:
+                places[rows] = _places(chances[rows], mine[rows], weights[rows])
+            values.append(np.average(places[mine], weights=weights[mine]))
+            for side in mine, ~mine:
+                centred = places[side] - np.average(places[side], weights=weights[side])
+                influence[side] += weights[side] * centred / weights[side].sum()
         return min(float(np.mean(values or 0.5)), 1), influence / max(len(values), 1)
 
     @classmethod
@@ -136,10 +158,9 @@ class Goal:
 
 
 def _places(scores: Floats, positive: Flags, weights: Floats) -> Floats:
+    """The share of the other side that each row is rightly ranked against."""
     rank = np.unique(scores, return_inverse=True)[1]
     ours, theirs = totals(rank, weights * positive), totals(rank, weights * ~positive)
-    if not (ours.any() and theirs.any()):
-        return np.full(len(scores), np.nan)
     beaten, beating = theirs.cumsum() - theirs / 2, ours.sum() - ours.cumsum() + ours / 2
     places: Floats = np.where(positive, beaten[rank] / theirs.sum(), beating[rank] / ours.sum())
     return places

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from induce.core.arrays import Floats, Longs, totals
+from induce.core.errors import warn
 from induce.core.features import Category
 from induce.core.state import State, array_of, require
 from induce.workflows.metrics import Goal, Trial
@@ -36,9 +37,11 @@ class Scores:
     @classmethod
     def of(cls, trial: Trial, classes: tuple[Category, ...], method: str, goal: Goal) -> Self:
         weights, n = trial.weights, len(classes)
+        if not goal.can_judge(trial):
+            title = goal.title(classes)
+            warn(f"The tested rows lack a class that the {title} needs, so accuracy is given.")
+            goal = Goal()
         accuracy, score = Goal().measure(trial), goal.measure(trial)
-        level = None if trial.places is None else 0 * trial.places + 0.5
-        guessing = trial._replace(predicted=trial.guessed, places=level)
         pairs = np.where(trial.actual < 0, n, trial.actual).astype(np.int64) * n + trial.predicted
         cells, cell_of = np.unique(pairs, return_inverse=True)
         return cls(
@@ -46,14 +49,14 @@ class Scores:
             len(weights),
             accuracy.value,
             accuracy[2:],
-            Goal().measure(guessing).value,
+            Goal().by_guessing(trial),
             classes,
             np.column_stack(np.divmod(cells, n)),
             totals(cell_of, weights),
             goal.title(classes),
             score.value,
             score[2:],
-            goal.measure(guessing).value,
+            goal.by_guessing(trial),
         )
 
     @property

@@ -95,7 +95,8 @@ def _what_was_read(model: "Model") -> str:
         factors = [f"{model.classes[k]} x {model.emphasis[k]:.3g}" for k in commonest]
         lines.append(_entry("weighted", factors, len(shares)))
         lines.append(
-            " " * 12 + "for the metric; the model's cases and probabilities are weighted too"
+            " " * 12
+            + "for the metric, as are its cases and probabilities; --metric accuracy does without"
         )
     return "\n".join(lines)
 
@@ -141,7 +142,8 @@ def scores_text(scores: Scores) -> str:
     lines = [
         f"{metric[0].upper()}{metric[1:]} {scores.score:.1%} "
         f"(95% interval {low:.1%} to {high:.1%}), by {printable(scores.method)}",
-        f"Baseline {scores.score_baseline:.1%}, by always naming the commonest class"
+        f"Baseline {scores.score_baseline:.1%}, by always naming the "
+        + ("commonest class" if metric == "accuracy" else "class that scores best")
         + ("; the model is not clearly better" if low <= scores.score_baseline else ""),
         "",
     ]

@@ -46,24 +46,32 @@ class _FoldTask:
 def trial_of(
     model: Hypothesis, X: Matrix, y: Ints, weights: Floats, guess: int, goal: Goal, pool: Executor
 ) -> Trial:
-    places = goal.places(model.predict_proba(X, pool), y, weights) if goal.metric == AUC else None
-    return Trial(y, model.predict(X, pool), np.full(len(y), guess), weights, None, places)
+    trial = Trial(y, model.predict(X, pool), np.full(len(y), guess), weights, None, 0 * y)
+    if goal.metric != AUC:
+        return trial
+    judged = slice(None) if goal.positive is None else [goal.positive]
+    return trial._replace(chances=model.predict_proba(X, pool)[:, judged])
 
 
 def try_out(model: Hypothesis, e: Examples, folds: Folds, train: Ints, k: int, goal: Goal) -> Trial:
     test = folds.rows[folds.fold_of == k]
     X, guess = as_matrix(as_array(e.X)[test]), np.bincount(e.y[train], e.weights[train]).argmax()
     trial = trial_of(model, X, e.y[test], e.weights[test], int(guess), goal, Threads(1))
-    return trial._replace(groups=None if folds.groups is None else folds.groups[folds.fold_of == k])
+    groups = None if folds.groups is None else folds.groups[folds.fold_of == k]
+    return trial._replace(groups=groups, folds=np.full(len(test), k, np.int32))
 
 
 def method_of(data: Prepared, folds: Folds, n_tested: int, kind: str = "") -> str:
     method = f"{n_tested}-fold {kind}cross-validation"
     if data.time:
         method = f"{plural(n_tested, 'period')} of {data.time[0]}, each predicted from those before"
+    return method + kept_together(data, folds)
+
+
+def kept_together(data: Prepared, folds: Folds) -> str:
     if data.group:
-        return f"{method}, with no {data.group[0]} in both training and test"
-    return method + ", with the copies of a row in one fold" * (folds.groups is not None)
+        return f", with no {data.group[0]} in both training and test"
+    return ", with the copies of a row in one fold" * (folds.groups is not None)
 
 
 def cross_validate(
