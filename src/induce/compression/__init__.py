@@ -1,0 +1,1 @@
+"""Comparing anything by compression: distances, trees and a classifier."""

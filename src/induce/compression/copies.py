@@ -1,0 +1,179 @@
+"""Long copies: stretches of y that are stretches of x but for some substituted bytes.
+
+They are found as by BLAST, from a shared seed outwards until the score has dropped too far. Any
+choice of copies gives a valid code, so only `saving` is part of the model; the rest is search.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from induce.compression.grams import Postings
+from induce.compression.packing import Bytes, Packed, Singles
+from induce.core.arrays import Ints, Records, record
+from induce.core.kernel import inner, signed, unsigned
+
+SHORTEST = 12
+NOVELTY = 4.0  # the weight of the literal model among the substitutions so far
+BIT = 1 << 24  # prices are whole numbers, which add up exactly and without branches
+_SUBSTITUTION = 3 * BIT  # roughly
+_DROP = 24 * BIT
+_MOST_SUBSTITUTIONS = 512  # in one direction; this bounds the work that a takeover wastes
+_TAKEOVER = 8  # substitutions that a rival copy must spare
+_MARGIN = 12.0  # phrases would save about so many bits of a short copy
+
+# y[start:end] comes from the panel's text, `shift` places on.
+COPY = record(lane=np.int64, start=np.int64, end=np.int64, shift=np.int64, saving=np.float64)
+# `latest` is the lane's last copy, or -1. Seeds before `tried` are passed over.
+LANE = record(latest=np.int64, tried=np.int64)
+
+
+class Piece(NamedTuple):
+    """text[start:end] is a part of y that is coded on its own."""
+
+    text: Bytes
+    p: Singles  # of each byte of the text, as a literal
+    prices: Ints  # the same in BITs, with the toll for phrases
+    start: int
+    end: int
+
+
+class Search(NamedTuple):
+    lanes: Records  # LANE
+    copies: Records  # COPY; a lane has at most one for each SHORTEST bytes
+    places: Ints  # (len(text),) of a copy's substitutions
+    swaps: Ints  # (256, 257) their counts by old and new byte, and in all; zero between copies
+
+
+@inner
+def _log2_choose(n: int, k: int) -> float:
+    return (math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0)) / math.log(2)
+
+
+@inner
+def count_bits(count: int) -> float:
+    """A code for the whole numbers: 1/2, 1/6, 1/12, ..."""
+    return math.log2((count + 1.0) * (count + 2.0))
+
+
+@inner
+def _saving(y: Piece, x: Packed, copy: Records, s: Search) -> float:
+    """The bits of the literals that a copy stands for, less its own.
+
+    It gives its start, its length and its source, each uniformly; then how many bytes are
+    substituted, which, and by what.
+    """
+    saved = n = 0
+    for i in range(copy.start, copy.end):
+        saved += y.prices[unsigned(i)]
+        s.places[unsigned(n)] = i
+        n += y.text[unsigned(i)] != x.text[unsigned(i + copy.shift)]
+    choices = float(y.end - y.start) * (y.end - copy.start)
+    choices *= x.ends[copy.lane] - x.starts[copy.lane]
+    which = count_bits(n) + _log2_choose(copy.end - copy.start, n)
+    return saved / BIT - math.log2(choices) - which - _substitutes_bits(y, x.text, copy.shift, n, s)
+
+
+@inner
+def _substitutes_bits(y: Piece, x: Bytes, shift: int, n: int, s: Search) -> float:
+    """A byte tends to be replaced as it was before: in DNA, by a transition."""
+    bits, p = 0.0, 1.0
+    for k in range(n):
+        i = unsigned(s.places[k])
+        old, new = x[unsigned(s.places[k] + shift)], y.text[i]
+        p *= (s.swaps[old, new] + NOVELTY * y.p[i]) / (s.swaps[old, 256] + NOVELTY)
+        s.swaps[old, new] += 1
+        s.swaps[old, 256] += 1
+        if k % 16 == 15:  # before it can underflow
+            bits, p = bits - math.log2(p), 1.0
+    for k in range(n):
+        old = x[unsigned(s.places[k] + shift)]
+        s.swaps[old, y.text[unsigned(s.places[k])]] = s.swaps[old, 256] = 0
+    return bits - math.log2(p)
+
+
+@inner
+def _extend(y: Piece, x: Bytes, shift: int, i: int, step: int, room: int) -> tuple[int, int]:
+    """How many bytes to take from y[i] on, of `room` in the direction `step`; and their score."""
+    score = best = taken = substitutions = 0
+    for k in range(room):
+        at = i + step * k
+        same = y.text[unsigned(at)] == x[unsigned(at + shift)]
+        score += same * (y.prices[unsigned(at)] + _SUBSTITUTION) - _SUBSTITUTION
+        substitutions += not same
+        taken, best = k + 1 if score >= best else taken, max(score, best)
+        if score < best - _DROP or substitutions > _MOST_SUBSTITUTIONS:
+            break
+    return taken, best
+
+
+@inner
+def _challenge(y: Piece, x: Packed, i: int, room: int, shift: int, held: Records) -> tuple[int, int]:
+    """How far y[i:] is exactly x at `shift`, and how many of those bytes `held` does not give."""
+    run = spared = 0
+    while run < room and y.text[i + run] == x.text[i + run + shift]:
+        at = i + run
+        spared += at >= held.end or y.text[at] != x.text[at + held.shift]
+        run += 1
+    return run, spared
+
+
+@inner
+def _try_seed(y: Piece, x: Packed, lane: int, i: int, shift: int, s: Search, n: int) -> int:
+    """Add the copy that grows from y[i], if it is any good. Returns the number of copies."""
+    state, copies = s.lanes[lane], s.copies
+    room = min(y.end, x.ends[lane] - shift) - i
+    free = y.start if state.latest < 0 else copies[state.latest].end
+    if i < free:
+        # In a table or a log, the wrong line of x may fit well enough to hide the right one.
+        run, spared = _challenge(y, x, i, room, shift, copies[state.latest])
+        if spared < _TAKEOVER:
+            state.tried = i + run - SHORTEST
+            return n
+    ahead, score = _extend(y, x.text, shift, i, 1, room)
+    back, more = _extend(y, x.text, shift, i - 1, -1, i - max(free, x.starts[lane] - shift))
+    if ahead < SHORTEST or score + more < 3 * BIT * math.log2(y.end - y.start):
+        state.tried = i + ahead - SHORTEST
+        return n
+    if i < free:
+        copies[state.latest].end = i
+    copy = copies[n]
+    copy.lane, copy.start, copy.end, copy.shift = lane, i - back, i + ahead, shift
+    state.latest, state.tried = n, i + SHORTEST
+    return n + 1
+
+
+@inner
+def find_copies(
+    y: Piece,
+    x: Packed,
+    found: NDArray[np.uint32],
+    seeds: tuple[Postings, ...],
+    s: Search,
+) -> int:
+    """Put the copies of every lane into `s.copies`, each lane's in order. Returns how many.
+
+    `found` is (len(seeds), len(y.text), 2).
+    """
+    lanes, copies = s.lanes, s.copies
+    for lane in range(len(lanes)):
+        lanes[lane].latest, lanes[lane].tried = -1, 0
+    n = 0
+    for i in range(y.start, y.end - SHORTEST + 1):
+        for table in range(len(seeds)):
+            for p in range(found[table, i, 0], found[table, i, 1]):
+                lane = signed(seeds[table].lanes[p])
+                state, shift = lanes[lane], x.starts[lane] + seeds[table].values[p] - i
+                held = copies[max(state.latest, 0)]
+                if i < state.tried or (state.latest >= 0 and i < held.end and shift == held.shift):
+                    continue
+                n = _try_seed(y, x, lane, i, shift, s, n)
+    kept = 0
+    for c in range(n):
+        copies[c].saving = _saving(y, x, copies[c], s)
+        if copies[c].saving > _MARGIN:
+            copies[kept] = copies[c]
+            kept += 1
+    return kept

@@ -1,0 +1,176 @@
+"""The compressor "auto": each item is prepared once, and then coded against a panel of others."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from induce.compression import literals
+from induce.compression.copies import COPY, LANE, SHORTEST, Search
+from induce.compression.corpus import Tile
+from induce.compression.grams import Index, index_phrases, index_seeds
+from induce.compression.jobs import Job, runs
+from induce.compression.lanes import padded
+from induce.compression.packing import PADDING, Packed, Singles, pack
+from induce.compression.phrases import LENGTHS, RING, Work, add_code_lengths
+from induce.core.arrays import Floats, Longs, Records
+from induce.core.blocks import spans
+
+# These are part of the model.
+PIECE = 1 << 15  # bytes of y whose copies and phrases are coded together
+MOST_PHRASES = 1 << 17  # of each length, counted in one item
+_SEEDS, _STRIDES = 1 << 14, (4, 32)  # so many seeds an item, if they can be so far apart
+_LARGE, _LONG_SEED = 1 << 17, 20  # in a large item, a short seed would be found by chance
+
+# These only divide the work.
+_MOST_LANES, _PANEL_PHRASES, _PANEL_BYTES = 512, 1 << 22, 1 << 27
+_BLOCK = 1 << 15  # bytes of y
+_TILE = 2048  # items of y
+_KEPT_BYTES = 1 << 23  # up to here, panels are kept for the next query, at about 40 bytes a byte
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """C(xy) is C(x) + C(y | x), or in a distance the mean of that and C(y) + C(x | y)."""
+
+    items: Packed
+    p: Singles  # of each byte of the text, as a literal
+    bits: Floats
+    _panels: dict[int, "Panel"] = field(default_factory=dict)  # by their first item
+
+    @classmethod
+    def of(cls, items: Sequence[bytes], job: Job) -> Self:
+        packed = pack(items)
+        blocks = runs(packed.ends - packed.starts + PADDING, _block_size(len(packed.text)))
+        results = job.map(_prepare, [packed.part(block)[0] for block in blocks])
+        p = np.concatenate([results[0][0], *(p[PADDING:] for p, _ in results[1:])])
+        return cls(packed, p, np.concatenate([bits for _, bits in results]))
+
+    def tiles(self, ys: Self, job: Job) -> Iterator[Tile]:
+        panels, n_ys = panels_of(self.items), len(ys.bits)
+        for k, xs in enumerate(panels):
+            share = job.part(k / len(panels), (k + 1) / len(panels))
+            panel = self._panels.get(xs.start) or build_panel(self.items.part(xs)[0], share.part(0, 0))
+            if len(self.p) <= _KEPT_BYTES:
+                self._panels[xs.start] = panel
+            for some in spans(n_ys, _TILE):
+                part = share.part(some.start / n_ys, some.stop / n_ys)
+                yield Tile(some, xs, conditional(panel, ys, some, part))
+
+    def _followed_by(self, ys: Self, job: Job) -> Floats:
+        joint = np.empty((len(self.bits), len(ys.bits)))
+        for tile in self.tiles(ys, job):
+            joint[tile.xs, tile.ys] = (self.bits[tile.xs] + tile.bits).T
+        return joint
+
+    def among(self, job: Job, diagonal: bool) -> Floats:
+        joint = self._followed_by(self, job)
+        for rows in spans(len(joint), 256):
+            rest = slice(rows.start, None)
+            mean = (joint[rows, rest] + joint[rest, rows].T) / 2
+            joint[rows, rest], joint[rest, rows] = mean, mean.T
+        return joint
+
+    def before(self, ys: Self, job: Job) -> Floats:
+        one_way = self._followed_by(ys, job.part(0, 0.5))
+        return (one_way + ys._followed_by(self, job.part(0.5, 1)).T) / 2
+
+
+def _block_size(n_bytes: int) -> int:
+    """Even a small job is cut in a few blocks, for the threads to share."""
+    return min(max(n_bytes // 4, _BLOCK // 4), _BLOCK)
+
+
+def _prepare(items: Packed) -> tuple[Singles, Floats]:
+    p = literals.probabilities(items)
+    logs = np.log2(p)
+    bits = [0 - logs[a:b].sum(dtype=float) for a, b in zip(items.starts, items.ends, strict=True)]
+    return p, np.array(bits)
+
+
+@dataclass(frozen=True)
+class Panel:
+    items: Packed
+    phrases: tuple[Index, ...]
+    seeds: tuple[Index, Index]
+
+
+def panels_of(items: Packed) -> list[slice]:
+    lengths = items.ends - items.starts
+    sizes = np.maximum(np.minimum(lengths, MOST_PHRASES), lengths * _PANEL_PHRASES // _PANEL_BYTES)
+    return runs(sizes, _PANEL_PHRASES, _MOST_LANES)
+
+
+def build_panel(items: Packed, job: Job) -> Panel:
+    lengths = items.ends - items.starts
+    phrases = np.minimum(lengths, MOST_PHRASES)
+    seeds = -(-lengths // (lengths // _SEEDS).clip(*_STRIDES))
+    large = lengths > _LARGE
+    plans = [partial(index_phrases, items, length, phrases) for length in reversed(LENGTHS)]
+    plans += [
+        partial(index_seeds, items, SHORTEST, seeds * ~large),
+        partial(index_seeds, items, _LONG_SEED, seeds * large),
+    ]
+    *of_phrases, short, long = job.map(operator.call, plans)
+    return Panel(items, tuple(reversed(of_phrases)), (short, long))
+
+
+def conditional(panel: Panel, ys: Modelled, which: slice, job: Job) -> Floats:
+    """C(y | x), with a row for each y and a column for each x."""
+    starts, ends = ys.items.starts[which], ys.items.ends[which]
+    n_pieces = -(-(ends - starts) // PIECE)
+    owner = np.repeat(np.arange(len(starts)), n_pieces)
+    begins = starts[owner] + PIECE * (np.arange(len(owner)) - (n_pieces.cumsum() - n_pieces)[owner])
+    pieces = Packed(ys.items.text, begins, np.minimum(begins + PIECE, ends[owner]))
+    sizes = pieces.ends - pieces.starts + PADDING
+    parts = map(pieces.part, runs(sizes, _block_size(int(sizes.sum()))))
+    blocks = [(some, ys.p[place]) for some, place in parts]
+    lengths = np.zeros((len(starts), len(panel.items.starts)))
+    if blocks:
+        of_pieces = np.concatenate(job.map(partial(_code, panel), blocks))
+        lengths[n_pieces > 0] = np.add.reduceat(of_pieces, _firsts(n_pieces[n_pieces > 0]))
+    lengths[:, panel.items.starts == panel.items.ends] = ys.bits[which, None]
+    return lengths
+
+
+def _firsts(counts: Longs) -> Longs:
+    return counts.cumsum() - counts
+
+
+def _code(panel: Panel, block: tuple[Packed, Singles]) -> Floats:
+    return code_pieces(panel, *block)[0]
+
+
+def code_pieces(panel: Panel, pieces: Packed, p: Singles) -> tuple[Floats, Records]:
+    """C(piece | x) for each piece and lane; and the copies that the last piece was coded with."""
+    n, n_lanes = len(p), len(panel.items.starts)
+    indexes = (*panel.phrases, *panel.seeds)
+    found = np.zeros((len(indexes), n - PADDING, 2), np.uint32)
+    for index, out in zip(indexes, found, strict=True):
+        if len(index.grams) > 1:
+            index.find(pieces.text, out)
+    room = n_lanes * (int((pieces.ends - pieces.starts).max()) // SHORTEST + 1)
+    search = Search(
+        lanes=np.empty(n_lanes, LANE),
+        copies=np.empty(room, COPY),
+        places=np.empty(n, np.int32),
+        swaps=np.zeros((256, 257), np.int32),
+    )
+    work = Work(
+        prices=np.empty(n, np.int32),
+        odds=np.empty(n),
+        offers=np.empty(n),
+        forward=np.empty(RING * padded(n_lanes)),
+        first_event=np.empty(n, np.int32),
+        next_event=np.empty(2 * room, np.int32),
+        counts=np.empty(n_lanes, np.int32),
+    )
+    phrases, seeds = (tuple(i.postings for i in some) for some in (panel.phrases, panel.seeds))
+    lengths = np.zeros((len(pieces.starts), n_lanes))
+    n_copies = add_code_lengths(
+        pieces, p, -np.log2(p), panel.items, found, phrases, seeds, search, work, lengths
+    )
+    return lengths, search.copies[:n_copies]
