@@ -4,10 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from induce.boosting.estimators import AdaBoostClassifier as AdaBoostClassifier
+    from induce.boosting.estimators import LogitBoostClassifier as LogitBoostClassifier
+    from induce.boosting.estimators import MadaBoostClassifier as MadaBoostClassifier
     from induce.core.errors import InduceWarning as InduceWarning
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
     from induce.formats.tables import read_table as read_table
+    from induce.geometry.ball import Ball as Ball
+    from induce.geometry.enclosing import enclosing_ball as enclosing_ball
     from induce.linear.estimators import LinearSVC as LinearSVC
     from induce.linear.estimators import Perceptron as Perceptron
     from induce.svm.estimators import SVC as SVC
@@ -21,15 +26,20 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "AdaBoostClassifier": "boosting.estimators",
+    "Ball": "geometry.ball",
     "C45Classifier": "trees.estimators",
     "C45RulesClassifier": "trees.estimators",
     "InduceWarning": "core.errors",
     "InputError": "core.errors",
     "LinearSVC": "linear.estimators",
+    "LogitBoostClassifier": "boosting.estimators",
+    "MadaBoostClassifier": "boosting.estimators",
     "Model": "workflows.model",
     "Perceptron": "linear.estimators",
     "SVC": "svm.estimators",
     "Step": "core.steps",
+    "enclosing_ball": "geometry.enclosing",
     "learn": "workflows.learning",
     "load": "workflows.storage",
     "read_table": "formats.tables",

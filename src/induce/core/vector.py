@@ -56,6 +56,25 @@ def part(array: Reals, start: int, length: int) -> Reals:
     return array[start : start + length]
 
 
+def _build_add_pair(_: Any, array: Any, at: Any, one: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pair, whole = ir.VectorType(ir.DoubleType(), 2), ir.IntType(32)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        place = builder.bitcast(builder.gep(data, [arguments[1]]), pair.as_pointer())
+        terms = builder.insert_element(pair(None), arguments[2], whole(0))
+        terms = builder.insert_element(terms, arguments[3], whole(1))
+        builder.store(builder.fadd(builder.load(place, align=8), terms), place, align=8)
+
+    return types.none(array, types.int64, types.float64, types.float64), generate
+
+
+@compiled_as(_build_add_pair)
+def add_pair(array: Reals, at: int, one: float, other: float) -> None:
+    """Add to two neighbours in a float64 vector, as one instruction."""
+    array[at] += one
+    array[at + 1] += other
+
+
 def _build_word_of(_: Any, x: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], ir.IntType(64))
@@ -89,6 +108,16 @@ def ranked(x: float, place: int) -> Any:
     return (bits ^ 0x7FFFFFFF if bits < 0 else bits) & -PLACES | place
 
 
+def _estrin(builder: Any, terms: list[Any], x: Any) -> Any:
+    """A polynomial by pairs of terms, which wait on each other less than Horner's do."""
+    while len(terms) > 1:
+        pairs = zip(terms[1::2], terms[::2], strict=False)
+        odd_one = terms[len(terms) // 2 * 2 :]
+        terms = [_multiply_add(builder, high, x, low) for high, low in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
+
+
 def _build_exp2(_: Any, x: Any) -> Any:
     """Split x into a whole exponent and a fraction, and take a polynomial of the fraction."""
     width, mantissa, degree, floor = (32, 23, 6, -60) if x.bitwidth == 32 else (64, 52, 11, -400)
@@ -105,9 +134,12 @@ def _build_exp2(_: Any, x: Any) -> Any:
         shift = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
         shifted = builder.fadd(power, shift)
         fraction = builder.fsub(power, builder.fsub(shifted, shift))
-        total = real(terms[-1])
-        for term in reversed(terms[:-1]):
-            total = _multiply_add(builder, total, fraction, real(term))
+        if width == 64:
+            total = _estrin(builder, list(map(real, terms)), fraction)
+        else:
+            total = real(terms[-1])
+            for term in reversed(terms[:-1]):
+                total = _multiply_add(builder, total, fraction, real(term))
         exponent = builder.shl(builder.bitcast(shifted, whole), whole(mantissa))
         return builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
 
