@@ -5,7 +5,7 @@ choice of copies gives a valid code, so only `saving` is part of the model; the 
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +59,7 @@ def count_bits(count: int) -> float:
 
 
 @inner
-def _saving(y: Piece, x: Packed, copy: Records, s: Search) -> float:
+def _saving(y: Piece, x: Packed, copy: Any, s: Search) -> float:
     """The bits of the literals that a copy stands for, less its own.
 
     It gives its start, its length and its source, each uniformly; then how many bytes are
@@ -110,7 +110,7 @@ def _extend(y: Piece, x: Bytes, shift: int, i: int, step: int, room: int) -> tup
 
 
 @inner
-def _challenge(y: Piece, x: Packed, i: int, room: int, shift: int, held: Records) -> tuple[int, int]:
+def _challenge(y: Piece, x: Packed, i: int, room: int, shift: int, held: Any) -> tuple[int, int]:
     """How far y[i:] is exactly x at `shift`, and how many of those bytes `held` does not give."""
     run = spared = 0
     while run < room and y.text[i + run] == x.text[i + run + shift]:

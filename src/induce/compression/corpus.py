@@ -49,6 +49,10 @@ def checked(compressor: Compressor) -> Compressor:
     return name
 
 
+def name_of(compressor: Compressor) -> str:
+    return name if isinstance(name := checked(compressor), str) else "a function"
+
+
 def prepare(items: Sequence[bytes], compressor: Compressor, job: Job) -> Corpus:
     if (compressor := checked(compressor)) == "auto":
         from induce.compression.model import Modelled

@@ -16,7 +16,11 @@ _PREPARING = 0.1  # of the progress that is shown
 
 
 def code_length(
-    x: Item, given: Item | None = None, compressor: Compressor = "auto", *, n_jobs: int | None = None
+    x: Item,
+    given: Item | None = None,
+    compressor: Compressor = "auto",
+    *,
+    n_jobs: int | None = None,
 ) -> float:
     """C(x) in bits, or with `given`, C(x | given): stand-ins for Kolmogorov complexity.
 
@@ -29,9 +33,9 @@ def code_length(
     """
     job = Job(Steps(), Threads(n_jobs))
     coded = prepare([as_bytes(x, "x")], compressor, job)
-    if given is None:
+    if given is None or not (known := as_bytes(given, "given")):
         return float(coded.bits[0])
-    [tile] = prepare([as_bytes(given, "given")], compressor, job).tiles(coded, job)
+    [tile] = prepare([known], compressor, job).tiles(coded, job)
     return float(tile.bits[0, 0])
 
 

@@ -58,7 +58,9 @@ def _build_add_products(
 
 
 @compiled_as(_build_add_products)
-def add_products(ring: Floats, to: int, source: int, weight: float, shares: Singles, at: int) -> None:
+def add_products(
+    ring: Floats, to: int, source: int, weight: float, shares: Singles, at: int
+) -> None:
     """It rounds as a lone lane would, so that an item's figures do not depend on its panel."""
     terms = weight * shares[at : at + ABREAST].astype(float)
     ring[to : to + ABREAST] += terms * ring[source : source + ABREAST]

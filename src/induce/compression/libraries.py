@@ -114,7 +114,6 @@ class Compressed:
         library = Library("", compressor) if callable(compressor) else LIBRARIES[compressor]
         sizes = np.fromiter(map(len, items), np.int64, len(items))
         self = cls(library, items, sizes, np.empty(0))
-        self._check_window(sizes.max())
         return replace(self, bits=self._rows([(b"", slice(None))], self, job))
 
     def _check_window(self, size: int) -> None:
@@ -146,7 +145,9 @@ class Compressed:
 
     def tiles(self, ys: Self, job: Job) -> Iterator[Tile]:
         self._check_window(self.sizes.max() + ys.sizes.max())
-        places = [(a, b) for b in spans(len(self.items), _TILE) for a in spans(len(ys.items), _TILE)]
+        places = [
+            (a, b) for b in spans(len(self.items), _TILE) for a in spans(len(ys.items), _TILE)
+        ]
         for k, (some, xs) in enumerate(places):
             rows = [(x, some) for x in self.items[xs]]
             joint = self._rows(rows, ys, job.part(k / len(places), (k + 1) / len(places)))
@@ -154,7 +155,7 @@ class Compressed:
 
     def among(self, job: Job, diagonal: bool) -> Floats:
         """Each pair is compressed once, the earlier item first."""
-        self._check_window(np.sort(self.sizes)[-2:].sum())
+        self._check_window(np.sort(self.sizes)[-2:].sum() * (len(self.sizes) > 1))
         n, skip = len(self.items), int(not diagonal)
         joint = np.diag(self.bits)
         for band in spans(n, max(1, _TILE**2 // n)):

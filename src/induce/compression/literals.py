@@ -60,7 +60,14 @@ def probabilities(items: Packed) -> Singles:
 
 @kernel
 def _predict(
-    text: Bytes, starts: Longs, ends: Longs, masks: Longs, low: int, high: int, m: Memory, p: Singles
+    text: Bytes,
+    starts: Longs,
+    ends: Longs,
+    masks: Longs,
+    low: int,
+    high: int,
+    m: Memory,
+    p: Singles,
 ) -> None:
     """Fill in p[low:high], going on from where the last call ended."""
     at = m.progress[0]

@@ -16,7 +16,7 @@ from induce.compression.jobs import Job, runs
 from induce.compression.lanes import padded
 from induce.compression.packing import PADDING, Packed, Singles, pack
 from induce.compression.phrases import LENGTHS, RING, Work, add_code_lengths
-from induce.core.arrays import Floats, Longs, Records
+from induce.core.arrays import Floats, Records
 from induce.core.blocks import spans
 
 # These are part of the model.
@@ -34,7 +34,7 @@ _KEPT_BYTES = 1 << 23  # up to here, panels are kept for the next query, at abou
 
 @dataclass(frozen=True)
 class Modelled:
-    """C(xy) is C(x) + C(y | x), or in a distance the mean of that and C(y) + C(x | y)."""
+    """C(xy) is C(x) + C(y | x), or in a distance C(y) + C(x | y) if that is shorter."""
 
     items: Packed
     p: Singles  # of each byte of the text, as a literal
@@ -53,7 +53,9 @@ class Modelled:
         panels, n_ys = panels_of(self.items), len(ys.bits)
         for k, xs in enumerate(panels):
             share = job.part(k / len(panels), (k + 1) / len(panels))
-            panel = self._panels.get(xs.start) or build_panel(self.items.part(xs)[0], share.part(0, 0))
+            panel = self._panels.get(xs.start) or build_panel(
+                self.items.part(xs)[0], share.part(0, 0)
+            )
             if len(self.p) <= _KEPT_BYTES:
                 self._panels[xs.start] = panel
             for some in spans(n_ys, _TILE):
@@ -70,13 +72,13 @@ class Modelled:
         joint = self._followed_by(self, job)
         for rows in spans(len(joint), 256):
             rest = slice(rows.start, None)
-            mean = (joint[rows, rest] + joint[rest, rows].T) / 2
-            joint[rows, rest], joint[rest, rows] = mean, mean.T
+            shorter = np.minimum(joint[rows, rest], joint[rest, rows].T)
+            joint[rows, rest], joint[rest, rows] = shorter, shorter.T
         return joint
 
     def before(self, ys: Self, job: Job) -> Floats:
         one_way = self._followed_by(ys, job.part(0, 0.5))
-        return (one_way + ys._followed_by(self, job.part(0.5, 1)).T) / 2
+        return np.minimum(one_way, ys._followed_by(self, job.part(0.5, 1)).T)
 
 
 def _block_size(n_bytes: int) -> int:
@@ -122,8 +124,9 @@ def conditional(panel: Panel, ys: Modelled, which: slice, job: Job) -> Floats:
     """C(y | x), with a row for each y and a column for each x."""
     starts, ends = ys.items.starts[which], ys.items.ends[which]
     n_pieces = -(-(ends - starts) // PIECE)
+    firsts = n_pieces.cumsum() - n_pieces
     owner = np.repeat(np.arange(len(starts)), n_pieces)
-    begins = starts[owner] + PIECE * (np.arange(len(owner)) - (n_pieces.cumsum() - n_pieces)[owner])
+    begins = starts[owner] + PIECE * (np.arange(len(owner)) - firsts[owner])
     pieces = Packed(ys.items.text, begins, np.minimum(begins + PIECE, ends[owner]))
     sizes = pieces.ends - pieces.starts + PADDING
     parts = map(pieces.part, runs(sizes, _block_size(int(sizes.sum()))))
@@ -131,13 +134,8 @@ def conditional(panel: Panel, ys: Modelled, which: slice, job: Job) -> Floats:
     lengths = np.zeros((len(starts), len(panel.items.starts)))
     if blocks:
         of_pieces = np.concatenate(job.map(partial(_code, panel), blocks))
-        lengths[n_pieces > 0] = np.add.reduceat(of_pieces, _firsts(n_pieces[n_pieces > 0]))
-    lengths[:, panel.items.starts == panel.items.ends] = ys.bits[which, None]
+        lengths[n_pieces > 0] = np.add.reduceat(of_pieces, firsts[n_pieces > 0])
     return lengths
-
-
-def _firsts(counts: Longs) -> Longs:
-    return counts.cumsum() - counts
 
 
 def _code(panel: Panel, block: tuple[Packed, Singles]) -> Floats:

@@ -79,7 +79,7 @@ def _price_literals(y: Piece, bits: Singles, w: Work) -> float:
     for i in range(unsigned(y.start), unsigned(y.end)):
         toll = w.offers[i]
         w.prices[i] = price = np.int32((bits[i] + toll) * BIT + 0.5)
-        spent += price
+        spent += signed(price)
         stay = exp2(-toll)
         w.odds[i], w.offers[i] = 1 / (stay * y.p[i]), 1 - stay
     return spent / BIT
@@ -104,7 +104,12 @@ def _charge_copies(y: Piece, spent: float, copies: Records, w: Work, lengths: Fl
 
 @inner
 def _sum_parses(
-    y: Piece, found: NDArray[np.uint32], phrases: tuple[Postings, ...], copies: Records, w: Work, lengths: Floats
+    y: Piece,
+    found: NDArray[np.uint32],
+    phrases: tuple[Postings, ...],
+    copies: Records,
+    w: Work,
+    lengths: Floats,
 ) -> None:
     """Take from `lengths` what the phrases save. Row i of the ring is for y before text[i]."""
     ring, width = w.forward, len(w.forward) // RING

@@ -135,7 +135,7 @@ def search(start: Longs, d: Floats, least: float, seed: int, steps: Steps) -> Lo
             change, *move = _best_transfer(tree, layout, stack)
             work += n * n
             fraction = max(failures / PATIENCE, work / BUDGET)
-            if steps.report("searching for a tree", fraction) or change > -rounding:
+            if steps.report("searching for a tree", fraction) or change >= -rounding:
                 break
             _transfer(tree, Transfer(*move))
         failures += 1

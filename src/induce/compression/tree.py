@@ -62,7 +62,9 @@ class QuartetTree:
         if format == "text":
             return drawing.text(self._shape, max_lines)
         if format not in ("newick", "dot"):
-            raise InputError(f"A tree of items is shown as text, newick or dot, not {shown(format)}.")
+            raise InputError(
+                f"A tree of items is shown as text, newick or dot, not {shown(format)}."
+            )
         return self.to_newick() if format == "newick" else self.to_dot()
 
     @property
@@ -70,10 +72,33 @@ class QuartetTree:
         """The leaves, from the top of the drawing to the bottom."""
         return [node for node in self._shape.nodes if node < len(self.names)]
 
+    @cached_property
+    def splits(self) -> frozenset[frozenset[str]]:
+        """For each inner edge, the names on the side without the name that sorts first.
+
+        The Robinson-Foulds distance between two trees is `len(a.splits ^ b.splits)`.
+        """
+        shape, sides, placed, first = self._shape, set(), 0, min(self.names)
+        ordered = [self.names[leaf] for leaf in self.order]
+        for node in shape.nodes:
+            if 1 < (size := shape.sizes[node]) < len(ordered) - 1:
+                side = frozenset(ordered[placed : placed + size])
+                sides.add(frozenset(ordered) - side if first in side else side)
+            placed += size == 1
+        return frozenset(sides)
+
     def cut(self, k: int) -> Longs:
         """Each item's group, from 0 in the order of the drawing, once k - 1 edges are cut."""
         check_groups(k, len(self.names))
         return cut(self._shape, self.distances, k)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "names": self.names,
+            "newick": self.to_newick(),
+            "score": self.score,
+            "evidence": asdict(self.evidence),
+        }
 
     def to_state(self) -> State:
         arrays = {name: getattr(self, name) for name in ("distances", "parents", "lengths")}
@@ -123,11 +148,6 @@ def quartet_tree(
     return grow(d, labels, seed, steps)
 
 
-def check_leaves(n: int) -> None:
-    if not 2 <= n <= MOST_LEAVES:
-        raise InputError(f"A tree takes from 2 to {MOST_LEAVES:,} items, and there are {n:,}.")
-
-
 def check_groups(k: int, n: int) -> None:
     if not isinstance(k, Integral) or not 1 <= k <= n:
         raise InputError(f"k must be a whole number from 1 to the {n:,} items, not {k!r}.")
@@ -140,13 +160,16 @@ def _checked(matrix: ArrayLike) -> Floats:
         raise InputError("The matrix must hold numbers alone. Pass the names apart.") from None
     if d.ndim != 2 or d.shape[0] != d.shape[1]:
         raise InputError(f"The matrix must be square, but its shape is {d.shape}.")
-    check_leaves(len(d))
+    if not 2 <= len(d) <= MOST_LEAVES:
+        raise InputError(f"A tree takes from 2 to {MOST_LEAVES:,} items, not {len(d):,}.")
     mean: Floats = np.add(d, d.T, order="C")
     mean /= 2
     np.fill_diagonal(mean, 0)
     if not 0 <= mean.min() <= mean.max() < 1e100:
         i, j = np.argwhere(~((mean >= 0) & (mean < 1e100)))[0]
-        raise InputError(f"A distance is a finite number from 0 up, but [{i}, {j}] is {mean[i, j]}.")
+        raise InputError(
+            f"A distance is a finite number from 0 up, but [{i}, {j}] is {mean[i, j]}."
+        )
     return mean
 
 
@@ -170,7 +193,9 @@ def grow(d: Floats, names: tuple[str, ...], seed: int, steps: Steps) -> QuartetT
         score = quartets.sampled_score(layout, d, seed)
         evidence = QuartetEvidence(score, score, searched=False)
     fit_lengths(tree, layout, lengths)
-    return QuartetTree(names, d, *_hung_from_middle(layout.parent, lengths.clip(0), layout.nodes), evidence)
+    return QuartetTree(
+        names, d, *_hung_from_middle(layout.parent, lengths.clip(0), layout.nodes), evidence
+    )
 
 
 def _hung_from_middle(parents: Longs, lengths: Floats, nodes: Longs) -> tuple[Longs, Floats]:

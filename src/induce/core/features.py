@@ -7,12 +7,13 @@ from typing import Literal, Self, get_args
 from induce.core.state import State, require
 
 Category = str | bool | int | float
+WHOLE_TEXT = ""  # as a feature's word: the column's text itself
 DatePart = Literal["date", "year", "month", "day", "weekday", "hour"]
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A number, a category (held as its index), a part of a date, or the count of a word.
+    """A number, a category (held as its index), a part of a date, the count of a word, or a text.
 
     The part "date" is the whole of it, in seconds since 1970. Monday is weekday 1.
     """
@@ -31,7 +32,7 @@ class Feature:
 
     @property
     def name(self) -> str:
-        if self.word is not None:
+        if self.word:
             return f"tfidf({self.column}, {self.word!r})"
         return self.column if self.part in (None, "date") else f"{self.part}({self.column})"
 

@@ -79,6 +79,14 @@ class Source:
 
 
 def open_source(path: PathLike, reading: Reading, purpose: Purpose = "train") -> Source:
+    """A file that must not be empty."""
+    source = read_source(path, reading, purpose)
+    if not source.data or source.data.isspace():
+        raise source.error("the file is empty.")
+    return source
+
+
+def read_source(path: PathLike, reading: Reading, purpose: Purpose = "train") -> Source:
     """The path "-" is standard input."""
     name = os.fspath(path)
     if name == "-":
@@ -89,8 +97,6 @@ def open_source(path: PathLike, reading: Reading, purpose: Purpose = "train") ->
         data = place.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(name, data)
-    if not data or data.isspace():
-        raise InputError(f"{name}: the file is empty.")
     return Source(name, place, data, reading, purpose)
 
 

@@ -8,10 +8,11 @@ import polars as pl
 
 from induce.core.arrays import Floats
 from induce.core.errors import listing, plural, warn
-from induce.core.features import DatePart, Feature
+from induce.core.features import WHOLE_TEXT, DatePart, Feature
 from induce.core.frames import UNSEEN
 from induce.formats.columns import Column, ColumnReader, Typed
 from induce.formats.table import Table, examples
+from induce.workflows.texts import text_matrix
 from induce.workflows.words import Entries, count_words, entries_of
 
 if TYPE_CHECKING:
@@ -95,6 +96,8 @@ def encode_new(
             f"the model needs {plural(len(absent), 'column')} that the table lacks: "
             f"{listing(absent)}. Its columns are {listing(table.names, 12)}.{advice}"
         )
+    if features[0].word == WHOLE_TEXT:
+        return text_matrix(table, [name for name in found.values() if name is not None])
     reader, dense, sparse = ColumnReader(table), [], {}
     read: dict[str, pl.Series] = {}
     texts: dict[str, list[int]] = {}

@@ -9,13 +9,14 @@ import polars as pl
 from induce.core.arrays import Floats, Longs
 from induce.core.classifier import Examples, category_counts, checked_weights
 from induce.core.errors import listing, plural, shown, warn
-from induce.core.features import Feature
+from induce.core.features import WHOLE_TEXT, Feature
 from induce.core.frames import n_declared
 from induce.core.matrix import Matrix
 from induce.formats.columns import Column, ColumnReader, Kind, checked_kinds, fit_to_learn
 from induce.formats.table import Table
 from induce.workflows.encoding import assemble, features_of, numbers_for
 from induce.workflows.target import MISSING, Target, read_target
+from induce.workflows.texts import text_columns, text_matrix
 from induce.workflows.words import Entries, count_words, entries_of, vocabulary
 
 
@@ -43,7 +44,7 @@ class Prepared:
     time: tuple[str, Floats] | None
 
 
-def prepare(table: Table, roles: Roles, for_vectors: bool) -> Prepared:
+def prepare(table: Table, roles: Roles, for_vectors: bool, for_texts: bool = False) -> Prepared:
     kinds = checked_kinds(table, roles.types)
     if (name := table.target if roles.target is None else roles.target) is None:
         raise table.error(f"name the column to predict with --target: {listing(table.names, 20)}.")
@@ -68,7 +69,10 @@ def prepare(table: Table, roles: Roles, for_vectors: bool) -> Prepared:
     weights = read_weights(reader, special.get("weight"))
     if len(np.unique(y[weights > 0])) < 2:
         raise table.error("only one class has weight; at least two are needed.", special["weight"])
-    columns, features, X = _inputs(reader, name, kinds, left_out, for_vectors)
+    if for_texts:
+        columns, features, X = _texts(reader, name, kinds, left_out)
+    else:
+        columns, features, X = _inputs(reader, name, kinds, left_out, for_vectors)
     group, time = special.get("group"), special.get("time")
     return Prepared(
         target,
@@ -138,6 +142,28 @@ def _inputs(
         warn(f"{table.name}: left out {reasons}. --type COLUMN=KIND takes one in.")
     values = ((j, numbers_for(features[j], series)) for j, series in dense)
     return tuple(columns), tuple(features), assemble(table, len(features), values, sparse, words)
+
+
+def _texts(
+    reader: ColumnReader, target: str, kinds: dict[str, Kind], left_out: dict[str, str]
+) -> tuple[tuple[Column, ...], tuple[Feature, ...], Matrix]:
+    table = reader.table
+    names = [name for name in table.names if name != target]
+    if not (texts := text_columns(reader, [n for n in names if n not in left_out], kinds)):
+        raise table.error("no column holds text to compress. --type COLUMN=text takes one in.")
+    if unused := [n for n in names if n not in texts and n not in left_out and n not in kinds]:
+        warn(
+            f"{table.name}: compressing {listing(texts)}, and leaving out {listing(unused)}. "
+            "To choose, add --type COLUMN=text for each."
+        )
+    columns = [
+        Column(name, "text")
+        if name in texts
+        else Column(name, "ignored", left_out.get(name, "not the text"))
+        for name in names
+    ]
+    features = [Feature(name, word=WHOLE_TEXT) for name in texts]
+    return tuple(columns), tuple(features), text_matrix(table, texts)
 
 
 def read_weights(reader: ColumnReader, name: str | None) -> Floats:
