@@ -22,6 +22,7 @@ _SUBSTITUTION = 3 * BIT  # roughly
 _DROP = 24 * BIT
 _MOST_SUBSTITUTIONS = 512  # in one direction; this bounds the work that a takeover wastes
 _TAKEOVER = 8  # substitutions that a rival copy must spare
+_REST = 48  # bytes that a lane passes over after a seed that led nowhere
 _MARGIN = 12.0  # phrases would save about so many bits of a short copy
 
 # y[start:end] comes from the panel's text, `shift` places on.
@@ -67,7 +68,7 @@ def _saving(y: Piece, x: Packed, copy: Any, s: Search) -> float:
     """
     saved = n = 0
     for i in range(copy.start, copy.end):
-        saved += y.prices[unsigned(i)]
+        saved += signed(y.prices[unsigned(i)])
         s.places[unsigned(n)] = i
         n += y.text[unsigned(i)] != x.text[unsigned(i + copy.shift)]
     choices = float(y.end - y.start) * (y.end - copy.start)
@@ -101,7 +102,7 @@ def _extend(y: Piece, x: Bytes, shift: int, i: int, step: int, room: int) -> tup
     for k in range(room):
         at = i + step * k
         same = y.text[unsigned(at)] == x[unsigned(at + shift)]
-        score += same * (y.prices[unsigned(at)] + _SUBSTITUTION) - _SUBSTITUTION
+        score += same * (signed(y.prices[unsigned(at)]) + _SUBSTITUTION) - _SUBSTITUTION
         substitutions += not same
         taken, best = k + 1 if score >= best else taken, max(score, best)
         if score < best - _DROP or substitutions > _MOST_SUBSTITUTIONS:
@@ -130,12 +131,12 @@ def _try_seed(y: Piece, x: Packed, lane: int, i: int, shift: int, s: Search, n: 
         # In a table or a log, the wrong line of x may fit well enough to hide the right one.
         run, spared = _challenge(y, x, i, room, shift, copies[state.latest])
         if spared < _TAKEOVER:
-            state.tried = i + run - SHORTEST
+            state.tried = i + max(run - SHORTEST, _REST)
             return n
     ahead, score = _extend(y, x.text, shift, i, 1, room)
     back, more = _extend(y, x.text, shift, i - 1, -1, i - max(free, x.starts[lane] - shift))
     if ahead < SHORTEST or score + more < 3 * BIT * math.log2(y.end - y.start):
-        state.tried = i + ahead - SHORTEST
+        state.tried = i + max(ahead - SHORTEST, _REST)
         return n
     if i < free:
         copies[state.latest].end = i
@@ -165,7 +166,7 @@ def find_copies(
         for table in range(len(seeds)):
             for p in range(found[table, i, 0], found[table, i, 1]):
                 lane = signed(seeds[table].lanes[p])
-                state, shift = lanes[lane], x.starts[lane] + seeds[table].values[p] - i
+                state, shift = lanes[lane], x.starts[lane] + signed(seeds[table].values[p]) - i
                 held = copies[max(state.latest, 0)]
                 if i < state.tried or (state.latest >= 0 and i < held.end and shift == held.shift):
                     continue

@@ -48,8 +48,8 @@ def ncd(x: Item, y: Item, compressor: Compressor = "auto", *, n_jobs: int | None
     >>> ncd("the cat sat on the mat", "the cat sat on a hat") < ncd("the cat sat on the mat", "dog")
     True
     """
-    job = Job(Steps(), Threads(n_jobs))
-    return float(distances_between([as_bytes(x, "x")], [as_bytes(y, "y")], compressor, job)[0, 0])
+    pair, job = [as_bytes(x, "x"), as_bytes(y, "y")], Job(Steps(), Threads(n_jobs))
+    return float(distances_among(pair, compressor, job, diagonal=False)[0, 1])
 
 
 def ncd_matrix(

@@ -63,7 +63,8 @@ def _index(items: Packed, length: int, samples: Longs, value: str, most_sparse: 
     n_grams, n_entries = _tally(
         items.text, items.starts, places, samples, length, slots, grams, entries, contexts
     )
-    grams, entries = grams[:n_grams].copy(), entries[:n_entries]
+    grams.resize(n_grams, refcheck=False)
+    entries = entries[:n_entries]
     size = _allot(grams, most_sparse, padded(len(samples)))
     lanes, values = np.zeros(size, np.uint16), np.zeros(size, _ENTRY[value])
     _post(grams, entries, entries[value].view(np.int32).copy(), lanes, values.view(np.int32))

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from induce.core.arrays import Longs
-from induce.core.blocks import Executor
+from induce.core.blocks import Executor, Threads
 from induce.core.errors import InputError
 from induce.core.steps import Steps
 
@@ -35,6 +35,10 @@ class Job:
         return replace(
             self, start=self.start + start * self.share, share=(stop - start) * self.share
         )
+
+    def alone(self) -> Self:
+        """In the calling thread."""
+        return replace(self, executor=Threads(1))
 
     def report(self, fraction: float) -> None:
         if self.steps.report(self.stage, self.start + fraction * self.share):

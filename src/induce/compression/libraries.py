@@ -8,6 +8,7 @@ import bz2
 import gzip
 import lzma
 import math
+import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +32,9 @@ _WORTH_PROCESSES = 1 << 23  # bytes to compress
 _PPMD_GROWTH = 64  # the most bytes of model that a byte of input adds, with room to spare
 
 
+_own = threading.local()  # a compressor is quicker to reuse than to make, but not to share
+
+
 def _xz(data: bytes) -> bytes:
     if len(data) <= 8 << 20:
         return lzma.compress(data)
@@ -41,7 +45,9 @@ def _zstd(data: bytes) -> bytes:
     import zstandard
 
     if len(data) <= 2 << 20:
-        return zstandard.compress(data)
+        if not hasattr(_own, "zstd"):
+            _own.zstd = zstandard.ZstdCompressor()
+        return bytes(_own.zstd.compress(data))
     wide = zstandard.ZstdCompressionParameters.from_level(
         3, window_log=len(data).bit_length(), enable_ldm=True
     )
@@ -137,7 +143,7 @@ class Compressed:
         mapping = job.map
         if isinstance(threads := job.executor, Threads):
             if not self.library.name and threads.n_jobs is None:  # it may not be thread-safe
-                mapping = replace(job, executor=Threads(1)).map
+                mapping = job.alone().map
             elif self.library.holds_gil and threads.count > 1 and sum(costs) > _WORTH_PROCESSES:
                 mapping = partial(job.map_in_processes, threads.count)
         results = mapping(partial(_joint_bits, self.library), blocks)

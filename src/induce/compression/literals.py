@@ -24,7 +24,7 @@ _CONTEXTS = 1 + 256 + 256 * 256
 _STEP = 1 << 20  # bytes a call
 
 _ROW = record(context=np.int32, total=np.int32, kinds=np.int32)
-_PROGRESS = record(item=np.int64, rows=np.int64, match=np.int64, run=np.int64)
+_PROGRESS = record(current=np.int64, rows=np.int64, match=np.int64, run=np.int64)
 
 
 class Memory(NamedTuple):
@@ -71,8 +71,8 @@ def _predict(
 ) -> None:
     """Fill in p[low:high], going on from where the last call ended."""
     at = m.progress[0]
-    while at.item < len(starts) and starts[at.item] < high:
-        start, end, mask = starts[at.item], ends[at.item], masks[at.item]
+    while at.current < len(starts) and starts[at.current] < high:
+        start, end, mask = starts[at.current], ends[at.current], masks[at.current]
         if start >= low:
             _forget(m, mask)
         for i in range(max(start, low), min(end, high)):
@@ -80,7 +80,7 @@ def _predict(
             p[unsigned(i)] = FLOOR + (1 - 256 * FLOOR) * _match(text, start, i, mask, m, counted)
         if end > high:
             return
-        at.item += 1
+        at.current += 1
 
 
 @inner

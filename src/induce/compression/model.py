@@ -1,5 +1,6 @@
 """The compressor "auto": each item is prepared once, and then coded against a panel of others."""
 
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ _LARGE, _LONG_SEED = 1 << 17, 20  # in a large item, a short seed would be found
 # These only divide the work.
 _MOST_LANES, _PANEL_PHRASES, _PANEL_BYTES = 512, 1 << 22, 1 << 27
 _BLOCK = 1 << 15  # bytes of y
+_SMALL = 1 << 13  # bytes that are not worth waking a thread for
 _TILE = 2048  # items of y
 _KEPT_BYTES = 1 << 23  # up to here, panels are kept for the next query, at about 40 bytes a byte
 
@@ -44,8 +46,7 @@ class Modelled:
     @classmethod
     def of(cls, items: Sequence[bytes], job: Job) -> Self:
         packed = pack(items)
-        blocks = runs(packed.ends - packed.starts + PADDING, _block_size(len(packed.text)))
-        results = job.map(_prepare, [packed.part(block)[0] for block in blocks])
+        results = job.map(_prepare, [packed.part(block)[0] for block in _blocks(packed)])
         p = np.concatenate([results[0][0], *(p[PADDING:] for p, _ in results[1:])])
         return cls(packed, p, np.concatenate([bits for _, bits in results]))
 
@@ -81,9 +82,14 @@ class Modelled:
         return np.minimum(one_way, ys._followed_by(self, job.part(0.5, 1)).T)
 
 
-def _block_size(n_bytes: int) -> int:
-    """Even a small job is cut in a few blocks, for the threads to share."""
-    return min(max(n_bytes // 4, _BLOCK // 4), _BLOCK)
+def _blocks(items: Packed) -> list[slice]:
+    """Even a small job is cut in a few equal blocks, for the threads to share."""
+    ends = (items.ends - items.starts + PADDING).cumsum()
+    n_blocks = max(ends[-1] // _BLOCK, min(ends[-1] // _SMALL, 4), 1)
+    cuts = np.unique(
+        np.r_[0, ends.searchsorted(np.arange(1, n_blocks + 1) * ends[-1] // n_blocks) + 1]
+    )
+    return [slice(*pair) for pair in itertools.pairwise(cuts.tolist())]
 
 
 def _prepare(items: Packed) -> tuple[Singles, Floats]:
@@ -116,6 +122,7 @@ def build_panel(items: Packed, job: Job) -> Panel:
         partial(index_seeds, items, SHORTEST, seeds * ~large),
         partial(index_seeds, items, _LONG_SEED, seeds * large),
     ]
+    job = job.alone() if len(items.text) < _SMALL else job
     *of_phrases, short, long = job.map(operator.call, plans)
     return Panel(items, tuple(reversed(of_phrases)), (short, long))
 
@@ -128,11 +135,9 @@ def conditional(panel: Panel, ys: Modelled, which: slice, job: Job) -> Floats:
     owner = np.repeat(np.arange(len(starts)), n_pieces)
     begins = starts[owner] + PIECE * (np.arange(len(owner)) - firsts[owner])
     pieces = Packed(ys.items.text, begins, np.minimum(begins + PIECE, ends[owner]))
-    sizes = pieces.ends - pieces.starts + PADDING
-    parts = map(pieces.part, runs(sizes, _block_size(int(sizes.sum()))))
-    blocks = [(some, ys.p[place]) for some, place in parts]
     lengths = np.zeros((len(starts), len(panel.items.starts)))
-    if blocks:
+    if len(owner):
+        blocks = [(some, ys.p[place]) for some, place in map(pieces.part, _blocks(pieces))]
         of_pieces = np.concatenate(job.map(partial(_code, panel), blocks))
         lengths[n_pieces > 0] = np.add.reduceat(of_pieces, firsts[n_pieces > 0])
     return lengths

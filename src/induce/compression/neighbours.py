@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from induce.compression.corpus import NAMES, Compressor, Corpus, checked, name_of, prepare
-from induce.compression.distance import distances_between, normalized
+from induce.compression.distance import distances_among, normalized
 from induce.compression.evidence import NeighbourEvidence
 from induce.compression.jobs import CutShort, Job
 from induce.compression.options import NCDOptions
@@ -198,7 +198,7 @@ def _self_distance(model: Neighbours, job: Job) -> float:
     texts = sorted(model.texts, key=len)
     places = np.unique(np.linspace(0, len(texts) - 1, _SELF_TESTS).astype(int))
     tested = [texts[i][:_LONGEST_SELF_TEST] for i in places]
-    return max(float(distances_between([x], [x], model.compressor, job)[0, 0]) for x in tested)
+    return max(float(distances_among([x, x], model.compressor, job, False)[0, 1]) for x in tested)
 
 
 def _choose_k(

@@ -48,7 +48,7 @@ def gather(
     documents, left_out = read_documents(files, how.get("per"), raw, reading)
     _check_count(len(documents), most)
     if not documents or (len(documents) == 1 and not query):
-        found = "only one item" if documents else "nothing"
+        found = "only one item" if any(any(d.parts) for d in documents) else "nothing"
         raise InputError(
             f"There is {found} to compare in {listing(given)}. Name more files, or add "
             "--per record to compare the records or lines of one."
