@@ -17,6 +17,7 @@ import zlib
 from collections.abc import Iterator
 from functools import partial
 
+import dendropy
 import numpy as np
 import polars as pl
 import pyppmd
@@ -24,7 +25,7 @@ import zstandard
 
 from benchmarks.data import TABLES
 from benchmarks.harness import Case, Contender
-from induce import NCDClassifier, ncd, ncd_matrix, quartet_tree
+from induce import NCDClassifier, compare_files, ncd, ncd_matrix, quartet_tree
 from induce.formats.documents import list_files, made_comparable, read_documents
 from tests import naive_compression as naive
 
@@ -112,6 +113,19 @@ def _genomes(n: int, length: int) -> list[bytes]:
     return [genome.tobytes() for genome in genomes]
 
 
+def _fish_tree(name: str) -> Case:
+    reference = dendropy.Tree.get(
+        path=FOLDER / "fish/reference.newick", schema="newick", preserve_underscores=True
+    )
+    everyone = frozenset(taxon.label for taxon in reference.taxon_namespace)
+    clades = [frozenset(leaf.taxon.label for leaf in node.leaf_iter()) for node in reference]
+    sides = {everyone - clade if min(everyone) in clade else clade for clade in clades}
+    splits = {side for side in sides if 1 < len(side) < len(everyone) - 1}
+    run = partial(compare_files, FOLDER / "fish/files")
+    title = f"{name}: quality is minus the Robinson-Foulds distance to the reference"
+    return Case(title, [Contender("induce", run, -len(splits ^ run().tree.splits))])
+
+
 def _large_pair(name: str) -> Case:
     x = np.random.default_rng(0).bytes(20_000_000)
     return Case(name, [Contender("induce", partial(ncd, x, x))])
@@ -155,6 +169,7 @@ def cases(only: str) -> Iterator[Case]:
                 compressor=compressor,
                 compress=compress,
             )
+        makers["tree of fish"] = _fish_tree
         makers["R8"] = _r8
         makers["induce compare fish, warm"] = partial(_command, first=False)
         makers["induce compare fish, first run"] = partial(_command, first=True)

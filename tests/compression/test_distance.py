@@ -1,4 +1,5 @@
 import bz2
+import doctest
 import gzip
 import itertools
 import lzma
@@ -15,7 +16,7 @@ import zstandard
 from helpers import python
 
 from induce import InputError, code_length, ncd, ncd_matrix
-from induce.compression import distance, libraries
+from induce.compression import distance, libraries, tree
 from induce.compression.jobs import Job
 from induce.core.steps import Steps
 
@@ -36,6 +37,12 @@ def noise(n, seed=0):
 @pytest.fixture
 def passages(prose):
     return [prose[50_000 * i :][:size] for i, size in enumerate([9000, 40, 0, 3000, 15_000, 2048])]
+
+
+@pytest.mark.parametrize("module", [distance, tree])
+def test_docstrings(module):
+    results = doctest.testmod(module)
+    assert (results.failed, results.attempted > 0) == (0, True)
 
 
 @pytest.mark.parametrize("n", [1000, 100_000, 1_500_000])

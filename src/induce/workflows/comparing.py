@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_LINES = 200  # of a tree, and of a list of items
+MOST_IN_JSON = 2000  # items, for their matrix to be there too
 UNRELATED = 0.999  # from here up, one item does not help to compress the other
 
 
@@ -67,7 +68,7 @@ class Comparison:
             "compressor": self.compressor,
             "items": self.items(),
             "left_out": self.left_out,
-            "matrix": self.tree.distances.tolist(),
+            "matrix": self.tree.distances.tolist() if len(self.documents) <= MOST_IN_JSON else None,
         }
 
     def __str__(self) -> str:
