@@ -53,12 +53,13 @@ def _loop(name: str, compress, pairs: list[tuple[bytes, bytes]], **more) -> Cont
 
 
 def _matrix(name: str, items: list[bytes], groups: list[str] | None = None) -> Case:
+    target = 10 if groups else None  # the gain grows with the number of items
     pairs = list(itertools.combinations(items, 2))
     right = groups and naive.nearest_right(ncd_matrix(items), groups)
     contenders = [
         Contender("induce", partial(ncd_matrix, items), right),
-        _loop("zlib", zlib.compress, pairs, target=10),
-        _loop("bzip2", bz2.compress, pairs, target=10),
+        _loop("zlib", zlib.compress, pairs, target=target),
+        _loop("bzip2", bz2.compress, pairs, target=target),
         _loop("zstd", zstandard.ZstdCompressor().compress, pairs),
     ]
     return Case(f"{name}: {len(items):,} items, {sum(map(len, items)):,} bytes", contenders)

@@ -254,6 +254,14 @@ def test_which_columns_are_compressed():
         texts(table, ignore=["key", "word"])
 
 
+def test_a_text_is_the_same_however_it_was_saved():
+    def held(text):
+        table = pl.DataFrame({"note": [text, "other"], "y": ["a", "b"]})
+        return learn(table, "y", "ncd", folds=0).hypothesis.neighbours.texts[0].decode()
+
+    assert held(" cafe\u0301\u00a0au\r\nlait ") == "caf\u00e9 au\nlait"
+
+
 def test_cross_validation_does_not_test_on_copies():
     X, _ = notes(80)
     y = np.random.default_rng(1).choice(["heads", "tails"], 80).tolist()

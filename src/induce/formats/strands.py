@@ -29,13 +29,13 @@ def to_one_strand(sequences: Sequence[bytes]) -> list[bytes]:
     nucleic = [i for i, sequence in enumerate(sequences) if is_nucleic(sequence)]
     for i in nucleic:
         turned[i] = min(dna := turned[i].replace(b"U", b"T"), reverse_complement(dna))
-    seen = np.zeros(4**K, np.bool_)
+    seen = np.zeros(4**K, np.int32)  # counts, since a few large genomes hold every word
     for i in sorted(nucleic, key=lambda i: (-len(turned[i]), turned[i])):
         strands = [
             (strand, _words(strand)) for strand in (turned[i], reverse_complement(turned[i]))
         ]
         turned[i], words = max(strands, key=lambda strand: int(seen[strand[1]].sum()))
-        seen[words] = True
+        seen[words] += 1
     return turned
 
 

@@ -53,9 +53,10 @@ def text_matrix(table: Table, names: Sequence[str]) -> "Matrix":
 
 
 def _as_bytes(cells: pl.Series) -> list[bytes | None]:
-    """Without what depends on how the table was saved: line ends, and spaces around a cell."""
+    """Without what depends on how the table was saved: line ends, outer spaces, Unicode forms."""
     if cells.dtype != pl.Binary:
-        cells = cells.cast(pl.String).str.strip_chars().str.replace_all("\r\n", "\n", literal=True)
+        cells = cells.cast(pl.String).str.normalize("NFKC").str.strip_chars()
+        cells = cells.str.replace_all("\r\n", "\n", literal=True)
     return cells.cast(pl.Binary).to_list()
 
 
