@@ -14,6 +14,7 @@ from induce.compression.grams import Postings
 from induce.compression.packing import Bytes, Packed, Singles
 from induce.core.arrays import Ints, Records, record
 from induce.core.kernel import inner, signed, unsigned
+from induce.core.vector import part
 
 SHORTEST = 12
 NOVELTY = 4.0  # the weight of the literal model among the substitutions so far
@@ -67,32 +68,39 @@ def _saving(y: Piece, x: Packed, copy: Any, s: Search) -> float:
     substituted, which, and by what.
     """
     saved = n = 0
-    for i in range(copy.start, copy.end):
-        saved += signed(y.prices[unsigned(i)])
-        s.places[unsigned(n)] = i
-        n += y.text[unsigned(i)] != x.text[unsigned(i + copy.shift)]
+    length = copy.end - copy.start
+    new, old = part(y.text, copy.start, length), part(x.text, copy.start + copy.shift, length)
+    prices, places = part(y.prices, copy.start, length), s.places
+    for k in range(length):
+        saved += signed(prices[unsigned(k)])
+    for k in range(length):
+        places[unsigned(n)] = k
+        n += new[unsigned(k)] != old[unsigned(k)]
     choices = float(y.end - y.start) * (y.end - copy.start)
     choices *= x.ends[copy.lane] - x.starts[copy.lane]
-    which = count_bits(n) + _log2_choose(copy.end - copy.start, n)
-    return saved / BIT - math.log2(choices) - which - _substitutes_bits(y, x.text, copy.shift, n, s)
+    which = count_bits(n) + _log2_choose(length, n)
+    what = _substitutes_bits(old, new, part(y.p, copy.start, length), n, s)
+    return saved / BIT - math.log2(choices) - which - what
 
 
 @inner
-def _substitutes_bits(y: Piece, x: Bytes, shift: int, n: int, s: Search) -> float:
+def _substitutes_bits(old: Bytes, new: Bytes, literal: Singles, n: int, s: Search) -> float:
     """A byte tends to be replaced as it was before: in DNA, by a transition."""
-    bits, p = 0.0, 1.0
+    bits = 0.0
+    for low in range(0, n, 16):  # a longer product could underflow
+        above = below = 1.0
+        for k in range(low, min(low + 16, n)):
+            i = unsigned(s.places[unsigned(k)])
+            swaps = s.swaps[old[i]]
+            above *= swaps[new[i]] + NOVELTY * np.float64(literal[i])
+            below *= swaps[256] + NOVELTY
+            swaps[new[i]] += 1
+            swaps[256] += 1
+        bits += math.log2(below / above)
     for k in range(n):
-        i = unsigned(s.places[k])
-        old, new = x[unsigned(s.places[k] + shift)], y.text[i]
-        p *= (s.swaps[old, new] + NOVELTY * y.p[i]) / (s.swaps[old, 256] + NOVELTY)
-        s.swaps[old, new] += 1
-        s.swaps[old, 256] += 1
-        if k % 16 == 15:  # before it can underflow
-            bits, p = bits - math.log2(p), 1.0
-    for k in range(n):
-        old = x[unsigned(s.places[k] + shift)]
-        s.swaps[old, y.text[unsigned(s.places[k])]] = s.swaps[old, 256] = 0
-    return bits - math.log2(p)
+        i = unsigned(s.places[unsigned(k)])
+        s.swaps[old[i], new[i]] = s.swaps[old[i], 256] = 0
+    return bits
 
 
 @inner
