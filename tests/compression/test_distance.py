@@ -16,7 +16,7 @@ import zstandard
 from helpers import python
 
 from induce import InputError, code_length, ncd, ncd_matrix
-from induce.compression import distance, libraries, tree
+from induce.compression import distance, libraries, literals, tree
 from induce.compression.jobs import Job
 from induce.core.steps import Steps
 
@@ -205,6 +205,14 @@ def test_progress_stopping_and_ctrl_c(compressor, prose):
     with pytest.raises(KeyboardInterrupt):
         ncd_matrix(items, compressor, callback=interrupt, n_jobs=2)
     assert len(steps) - len(fractions) <= 2
+
+
+def test_a_stop_does_not_wait_for_a_large_item(monkeypatch):
+    calls = []
+    monkeypatch.setattr(literals, "_predict", lambda *arguments: calls.append(1))
+    with pytest.raises(InputError, match="cut short"):
+        ncd_matrix([bytes(8 << 20)], callback=lambda step: len(calls) == 2)
+    assert len(calls) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import itertools
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -11,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from induce.core.arrays import Longs
-from induce.core.blocks import Executor, Threads
+from induce.core.blocks import Executor, Threads, check_cancelled
 from induce.core.errors import InputError
 from induce.core.steps import Steps
 
@@ -67,14 +68,26 @@ class Job:
         return results
 
 
+_report: ContextVar[Callable[[], None]] = ContextVar("report", default=check_cancelled)
+
+
+def check_in() -> None:
+    """For a long task to call now and then. It raises once the task's job has been stopped."""
+    _report.get()()
+
+
 class _Watched:
     def __init__(self, task: Callable[[Any], Any], job: Job, n_blocks: int) -> None:
         self.task, self.job, self.n_blocks = task, job, n_blocks
         self.begun = itertools.count()
 
     def __call__(self, block: Any) -> Any:
-        self.job.report(next(self.begun) / self.n_blocks)
-        return self.task(block)
+        token = _report.set(partial(self.job.report, next(self.begun) / self.n_blocks))
+        try:
+            check_in()
+            return self.task(block)
+        finally:
+            _report.reset(token)
 
     def __reduce__(self) -> Any:
         """Another process cannot reach the callback, so it is sent the bare task."""

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from induce.compression.jobs import check_in
 from induce.compression.packing import Bytes, Packed, Singles, key_at, slot_of
 from induce.core.arrays import Floats, Ints, Longs, Records, record
-from induce.core.blocks import check_cancelled, spans
+from induce.core.blocks import spans
 from induce.core.kernel import inner, kernel, signed, unsigned
 
 FIRST_ESCAPE, LEAST_ESCAPE, MOST_ESCAPE, ESCAPE_RATE = 3.0, 0.1, 1e4, 0.05
@@ -53,7 +54,7 @@ def probabilities(items: Packed) -> Singles:
     )
     p = np.ones(len(items.text), np.float32)
     for span in spans(len(p), _STEP):
-        check_cancelled()
+        check_in()
         _predict(*items, masks, span.start, span.stop, memory, p)
     return p
 
