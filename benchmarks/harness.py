@@ -28,6 +28,7 @@ class Contender:
     quality: float | None = None  # higher is better
     target: float | None = None  # how many times faster we mean to be
     seconds: list[float] = field(default_factory=list)
+    share: float = 1.0  # of the job that `run` does; its time is scaled up to the whole
 
 
 @dataclass
@@ -80,7 +81,7 @@ def run(case: Case) -> bool:
     ours, met = case.contenders[0], True
     best: dict[str, tuple[float, Contender, int | None]] = {}
     for contender, peak in zip(case.contenders, memory, strict=True):
-        entry = statistics.median(contender.seconds), contender, peak
+        entry = statistics.median(contender.seconds) / contender.share, contender, peak
         best[contender.name] = min(best.get(contender.name, entry), entry, key=lambda e: e[0])
     print(f"\n{case.name}")
     for seconds, contender, peak in best.values():

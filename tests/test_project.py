@@ -15,13 +15,24 @@ import induce as package
 
 ROOT = Path(__file__).parents[1]
 SOURCE = Path(package.__file__).parent
-LAYERS = ["cli", "workflows", "formats", "boosting", "trees", "linear", "svm", "geometry", "core"]
+LAYERS = [
+    "cli",
+    "workflows",
+    "formats",
+    "boosting",
+    "trees",
+    "linear",
+    "svm",
+    "geometry",
+    "compression",
+    "core",
+]
 
 
 @pytest.mark.parametrize(
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
-def test_the_manual(page, induce, monkeypatch):
+def test_the_manual(page, induce, monkeypatch, capsys):
     text, names = page.read_text(encoding="utf-8"), {}
     for link in re.findall(r"\]\(([\w/.-]+\.md)", text):
         assert (page.parent / link).exists()
@@ -42,13 +53,14 @@ def test_the_manual(page, induce, monkeypatch):
             if program == "python":
                 monkeypatch.setattr(sys, "argv", arguments)
                 runpy.run_path(ROOT / arguments[0])
+                capsys.readouterr()
                 continue
             status, out, _ = induce(*arguments)
             assert status == 0
             assert doctest.OutputChecker().check_output(expected, out, doctest.ELLIPSIS), out
 
 
-@pytest.mark.parametrize("family", ["boosting", "trees", "linear", "svm"])
+@pytest.mark.parametrize("family", ["boosting", "compression", "trees", "linear", "svm"])
 def test_docstrings(family):
     results = doctest.testmod(importlib.import_module(f"induce.{family}.estimators"))
     assert (results.failed, results.attempted > 0) == (0, True)

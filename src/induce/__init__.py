@@ -7,6 +7,12 @@ if TYPE_CHECKING:
     from induce.boosting.estimators import AdaBoostClassifier as AdaBoostClassifier
     from induce.boosting.estimators import LogitBoostClassifier as LogitBoostClassifier
     from induce.boosting.estimators import MadaBoostClassifier as MadaBoostClassifier
+    from induce.compression.distance import code_length as code_length
+    from induce.compression.distance import ncd as ncd
+    from induce.compression.distance import ncd_matrix as ncd_matrix
+    from induce.compression.estimators import NCDClassifier as NCDClassifier
+    from induce.compression.tree import QuartetTree as QuartetTree
+    from induce.compression.tree import quartet_tree as quartet_tree
     from induce.core.errors import InduceWarning as InduceWarning
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
@@ -18,6 +24,8 @@ if TYPE_CHECKING:
     from induce.svm.estimators import SVC as SVC
     from induce.trees.estimators import C45Classifier as C45Classifier
     from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
+    from induce.workflows.comparing import compare_files as compare_files
+    from induce.workflows.comparing import rank_files as rank_files
     from induce.workflows.learning import learn as learn
     from induce.workflows.model import Model as Model
     from induce.workflows.storage import load as load
@@ -36,12 +44,20 @@ _HOMES = {
     "LogitBoostClassifier": "boosting.estimators",
     "MadaBoostClassifier": "boosting.estimators",
     "Model": "workflows.model",
+    "NCDClassifier": "compression.estimators",
     "Perceptron": "linear.estimators",
+    "QuartetTree": "compression.tree",
     "SVC": "svm.estimators",
     "Step": "core.steps",
+    "code_length": "compression.distance",
+    "compare_files": "workflows.comparing",
     "enclosing_ball": "geometry.enclosing",
     "learn": "workflows.learning",
     "load": "workflows.storage",
+    "ncd": "compression.distance",
+    "ncd_matrix": "compression.distance",
+    "quartet_tree": "compression.tree",
+    "rank_files": "workflows.comparing",
     "read_table": "formats.tables",
     "save": "workflows.storage",
 }

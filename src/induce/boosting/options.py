@@ -51,5 +51,5 @@ class TableBoostOptions:
                 if name in given and given[name] != getattr(usual, name):
                     raise InputError(f"{name} is a setting of trees. Set max_depth above 1 too.")
         else:
-            usual = cls(300, 0.15, 5) if newton else cls(100, 1.0, 2)
+            usual = cls(300, 0.15, 10) if newton else cls(100, 1.0, 2)
         return replace(usual, **given)

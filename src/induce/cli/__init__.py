@@ -6,11 +6,18 @@ import sys
 from collections.abc import Sequence
 
 import induce
-from induce.cli import enclose, evaluate, fit, predict, show
+from induce.cli import compare, enclose, evaluate, fit, predict, show
 from induce.cli.console import Console
 from induce.core.errors import InputError
 
-COMMANDS = {"fit": fit, "predict": predict, "evaluate": evaluate, "show": show, "enclose": enclose}
+COMMANDS = {
+    "fit": fit,
+    "predict": predict,
+    "evaluate": evaluate,
+    "show": show,
+    "enclose": enclose,
+    "compare": compare,
+}
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default="auto",
         metavar="NAME",
         help="auto (the default) compares c45, c45-rules, svm, linear-svm, perceptron, adaboost, "
-        "madaboost and logitboost",
+        "madaboost and logitboost; ncd compresses text",
     )
     add(
         "--set",

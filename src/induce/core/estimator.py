@@ -107,8 +107,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
         check_is_fitted(self)
         return {
             "parameters": settings_to_state(self.get_params(deep=False)),
-            "classes": self.classes_.tolist(),
-            "classes_dtype": self.classes_.dtype.str if self.classes_.dtype.kind != "U" else "U",
+            **classes_to_state(self.classes_),
             "named": hasattr(self, "feature_names_in_"),
             "features": [feature.to_state() for feature in self._features()],
             "hypothesis": self.hypothesis_.to_state(),
@@ -118,11 +117,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
     @classmethod
     def from_state(cls, state: State) -> Self:
         self = cls(**settings_from_state(state["parameters"]))
-        dtype = np.dtype(state["classes_dtype"])
-        require(dtype.kind in "biufOU" and dtype.itemsize <= 16, "the classes have a bad type")
-        self.classes_ = np.array(state["classes"], dtype)
-        require([isinstance(c, Category) for c in state["classes"]], "a class is malformed")
-        require(self.classes_.ndim == 1, "the classes are malformed")
+        self.classes_ = classes_from_state(state)
         features = tuple(map(Feature.from_state, state["features"]))
         self.n_features_in_ = len(features)
         if state["named"]:
@@ -231,6 +226,20 @@ class VectorClassifier(Classifier[S]):
         matrix = self._matrix(X)
         scores = self.hypothesis_.scores(matrix, Threads(self.n_jobs))
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def classes_to_state(classes: NDArray[Any]) -> State:
+    dtype = classes.dtype.str if classes.dtype.kind != "U" else "U"
+    return {"classes": classes.tolist(), "classes_dtype": dtype}
+
+
+def classes_from_state(state: State) -> NDArray[Any]:
+    dtype = np.dtype(state["classes_dtype"])
+    require(dtype.kind in "biufOU" and dtype.itemsize <= 16, "the classes have a bad type")
+    classes: NDArray[Any] = np.array(state["classes"], dtype)
+    require([isinstance(c, Category) for c in state["classes"]], "a class is malformed")
+    require(classes.ndim == 1, "the classes are malformed")
+    return classes
 
 
 def seed_of(random_state: Any) -> Any:

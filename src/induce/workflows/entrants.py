@@ -32,10 +32,11 @@ def enter(candidates: Sequence[Candidate], table: Table, roles: Roles, need_sql:
     ways: dict[bool, tuple[Prepared | InputError, list[warnings.WarningMessage]]] = {}
     field, ruled_out = Field([], {}), []
     for candidate in candidates:
+        texts = LEARNERS[candidate.request.name].takes_texts  # never among other candidates
         if (way := LEARNERS[candidate.request.name].takes_vectors) not in ways:
             other = ways.get(not way)
             alike = other and isinstance(other[0], Prepared) and _is_plain(other[0])
-            ways[way] = other if other and alike else _prepared(table, roles, way)
+            ways[way] = other if other and alike else _prepared(table, roles, way, texts)
         data, notices = ways[way]
         if isinstance(data, InputError):
             field.cut[candidate.name] = "it can use none of the columns"
@@ -59,11 +60,11 @@ def _is_plain(data: Prepared) -> bool:
 
 
 def _prepared(
-    table: Table, roles: Roles, for_vectors: bool
+    table: Table, roles: Roles, for_vectors: bool, for_texts: bool
 ) -> tuple[Prepared | InputError, list[warnings.WarningMessage]]:
     with warnings.catch_warnings(record=True, action="always") as notices:
         try:
-            return prepare(table, roles, for_vectors), notices or []
+            return prepare(table, roles, for_vectors, for_texts), notices or []
         except InputError as error:
             return error, notices or []
 

@@ -10,6 +10,8 @@ import numpy as np
 from induce.boosting.ensemble import Ensemble
 from induce.boosting.evidence import BoostingEvidence
 from induce.boosting.options import TableBoostOptions
+from induce.compression.evidence import NeighbourEvidence
+from induce.compression.options import NCDOptions
 from induce.core.arrays import Ints
 from induce.core.blocks import Executor
 from induce.core.classifier import Hypothesis
@@ -24,6 +26,7 @@ from induce.trees.options import C45Options
 from induce.trees.ruleset import RuleSet
 from induce.trees.tree import Tree
 from induce.workflows.coded import Coded
+from induce.workflows.compressed import TextNeighbours, prepare_neighbours
 
 if TYPE_CHECKING:
     from induce.workflows.preparation import Prepared
@@ -59,6 +62,10 @@ class Learner(NamedTuple):
     @property
     def takes_vectors(self) -> bool:
         return self.hypothesis is Coded
+
+    @property
+    def takes_texts(self) -> bool:
+        return self.hypothesis is TextNeighbours
 
 
 def _c45(method: str, data: "Prepared", request: Request, executor: Executor) -> Fit:
@@ -129,6 +136,14 @@ LEARNERS = {
     "adaboost": _booster("AdaBoost", newton=False),
     "madaboost": _booster("MadaBoost", newton=False),
     "logitboost": _booster("LogitBoost", newton=True),
+    "ncd": Learner(
+        "Nearest neighbours by compression",
+        NCDOptions,
+        _settings(NCDOptions),
+        prepare_neighbours,
+        TextNeighbours,
+        NeighbourEvidence,
+    ),
 }
 
 

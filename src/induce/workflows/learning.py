@@ -55,7 +55,8 @@ def learn(
     ----------
     target : may be left out for ARFF, C4.5 and LIBSVM files, which declare it.
     learner : "c45", "c45-rules", "svm", "linear-svm", "perceptron", "adaboost", "madaboost" or
-        "logitboost". "auto" compares them, and takes the most readable of the best.
+        "logitboost". "auto" compares them, and takes the most readable of the best. "ncd"
+        compresses the table's text.
     settings : the learner's own, such as {"max_depth": 3}. C, gamma and n_estimators are tuned
         unless set. With "auto", only the learners that have them are compared.
     metric : "accuracy", "balanced-accuracy", "f1" or "auc". The default is accuracy, but with

@@ -28,6 +28,8 @@ KINDS = {
     "AdaBoostClassifier": "induce.boosting.estimators",
     "MadaBoostClassifier": "induce.boosting.estimators",
     "LogitBoostClassifier": "induce.boosting.estimators",
+    "NCDClassifier": "induce.compression.estimators",
+    "QuartetTree": "induce.compression.tree",
     "Ball": "induce.geometry.ball",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}

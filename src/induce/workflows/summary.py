@@ -25,7 +25,9 @@ def model_text(model: "Model") -> str:
     folded, whole = model.explain(max_lines=MOST_LINES), model.explain(max_lines=2 * MOST_LINES)
     learner, chosen = LEARNERS[model.learner], getattr(model.hypothesis, "chosen", {})
     tuned = ", ".join(f"{name} = {value:.4g}" for name, value in chosen.items())
-    has_leaves = not getattr(model.hypothesis, "additive", learner.takes_vectors)
+    has_leaves = not getattr(
+        model.hypothesis, "additive", learner.takes_vectors or learner.takes_texts
+    )
     legend = ["(cases) or (cases/errors) in training"] * has_leaves
     legend += ["`induce show` or explain() unfolds more"] * (folded != whole)
     hypothesis = [
@@ -47,7 +49,7 @@ def model_text(model: "Model") -> str:
         _leaderboard(model),
         "\n".join(hypothesis),
         scores,
-        _rests_on(model),
+        "" if learner.takes_texts else _rests_on(model),
     )
     return "\n\n".join(filter(None, parts))
 

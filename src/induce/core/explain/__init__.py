@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from induce.core.errors import InputError, plural, shown, suggestion
 from induce.core.explain import dot, scorecard, scoring, sql, text
 from induce.core.explain.data import (
+    Exemplars,
     Explanation,
     Names,
     RuleList,
@@ -33,6 +34,12 @@ def write(
                 + ("." if format == "rules" else " or a linear model.")
             )
         return scoring.write_support(what, names, max_lines)
+    if isinstance(what, Exemplars):
+        if format != "text":
+            raise InputError(
+                f"Nearest neighbours can be shown only as text. For {format}, use a tree."
+            )
+        return text.write_exemplars(what, names, max_lines)
     caption = ""
     if isinstance(what, Sketch):
         if format == "sql":

@@ -171,7 +171,22 @@ class Sketch:
     rounds: int
 
 
-Explanation = DecisionTree | RuleList | Weights | Support | Scorecard | Sketch
+class Exemplar(NamedTuple):
+    label: int
+    cases: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Exemplars:
+    """A vote of the k nearest training texts."""
+
+    k: int
+    distance: str  # in words
+    examples: Sequence[Exemplar]  # one of each class, the commonest first
+
+
+Explanation = DecisionTree | RuleList | Weights | Support | Scorecard | Sketch | Exemplars
 
 
 class NumberFormat(NamedTuple):

@@ -4,8 +4,16 @@ import unicodedata
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from induce.core.errors import plural, printable
-from induce.core.explain.data import Condition, DecisionTree, Names, Outcome, Rule, RuleList
+from induce.core.errors import plural, printable, shown
+from induce.core.explain.data import (
+    Condition,
+    DecisionTree,
+    Exemplars,
+    Names,
+    Outcome,
+    Rule,
+    RuleList,
+)
 from induce.core.features import Feature
 
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
@@ -123,19 +131,28 @@ def write_rules(rules: RuleList, names: Names, max_lines: int | None) -> str:
     return "\n".join(lines)
 
 
+def write_exemplars(what: Exemplars, names: Names, max_lines: int | None) -> str:
+    voters = "the nearest training text" if what.k == 1 else f"most of the {what.k} nearest texts"
+    lines = [f"the class of {voters}, by {what.distance}; such as"]
+    for label, cases, text in (listed := what.examples[:max_lines]):
+        lines.append(f"  {printable(names.classes[label])} ({amount(cases)}): {shown(text)}")
+    if hidden := len(what.examples) - len(listed):
+        lines.append(f"  [{plural(hidden, 'more class', 'more classes')}]")
+    return "\n".join(lines)
+
+
 def _columns_wide(text: str) -> int:
     return sum(
         1 + (unicodedata.east_asian_width(c) in "WF") - bool(unicodedata.combining(c)) for c in text
     )
 
 
-def table(rows: Sequence[Sequence[str]]) -> str:
-    """The first column to the left, the rest to the right."""
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """The first columns to the left, the rest to the right."""
     widths = [max(map(_columns_wide, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for first, *rest in rows:
-        cells = [
-            " " * (w - _columns_wide(cell)) + cell for cell, w in zip(rest, widths[1:], strict=True)
-        ]
-        lines.append("  ".join(["", first + " " * (widths[0] - _columns_wide(first)), *cells]))
+    for row in rows:
+        gaps = [" " * (w - _columns_wide(cell)) for cell, w in zip(row, widths, strict=True)]
+        cells = [c + gaps[j] if j < left else gaps[j] + c for j, c in enumerate(row)]
+        lines.append("  ".join(["", *cells]))
     return "\n".join(lines)
