@@ -231,3 +231,18 @@ def test_a_stop_does_not_wait_for_a_large_item(monkeypatch):
 def test_bad_input(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("n_lines", [2000, 9000])
+def test_a_copy_of_a_table_whose_seeds_all_recur(n_lines):
+    cells = np.random.default_rng(0).choice(["yes", "no"], (n_lines, 10))
+    table = "\n".join(map(",".join, cells))
+    assert ncd(table, table) < 0.02
+    assert ncd(table, table + table[::-1][:500]) < 0.1
+    assert ncd(table, "a title\n" + table) < 0.02
+    assert ncd(table, table[:40_000] + "!" + table[40_000:]) < 0.05
+
+
+def test_what_is_given_costs_little_however_long_the_item():
+    y = np.random.default_rng(0).bytes(100) * 10_000
+    assert code_length(y, given=b"a" * 1000) <= 1.04 * code_length(y) + 8

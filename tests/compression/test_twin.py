@@ -43,7 +43,9 @@ def copies_between(x, y):
     for low in range(PADDING, PADDING + len(y), model.PIECE):
         high = min(low + model.PIECE, PADDING + len(y))
         piece = ys.items._replace(starts=np.array([low]), ends=np.array([high]))
-        copies = model.code_pieces(panel, piece, ys.p)[1]
+        copies = model.code_pieces(
+            panel, piece, ys.p, np.array([[low - PADDING, PADDING + len(y) - high]])
+        )[1]
         found += [(c.start, c.end, c.start + c.shift) for c in copies]
     return (np.array(found, int) - PADDING).tolist()
 

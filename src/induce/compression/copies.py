@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from induce.compression.grams import Postings
-from induce.compression.packing import Bytes, Packed, Singles
+from induce.compression.packing import Bytes, Packed, Singles, key_at
 from induce.core.arrays import Ints, Records, record
 from induce.core.kernel import inner, signed, unsigned
 from induce.core.vector import part
@@ -24,6 +24,7 @@ _DROP = 24 * BIT
 _MOST_SUBSTITUTIONS = 512  # in one direction; this bounds the work that a takeover wastes
 _TAKEOVER = 8  # substitutions that a rival copy must spare
 _REST = 48  # bytes that a lane passes over after a seed that led nowhere
+ALIGNED = 512  # bytes between tries at the same place in x
 _MARGIN = 12.0  # phrases would save about so many bits of a short copy
 
 # y[start:end] comes from the panel's text, `shift` places on.
@@ -40,11 +41,13 @@ class Piece(NamedTuple):
     prices: Ints  # the same in BITs, with the toll for phrases
     start: int
     end: int
+    before: int  # bytes of y
+    after: int
 
 
 class Search(NamedTuple):
     lanes: Records  # LANE
-    copies: Records  # COPY; a lane has at most one for each SHORTEST bytes
+    copies: Records  # COPY; a lane has at most one for each SHORTEST bytes, and two for ALIGNED
     places: Ints  # (len(text),) of a copy's substitutions
     swaps: Ints  # (256, 257) their counts by old and new byte, and in all; zero between copies
 
@@ -155,6 +158,29 @@ def _try_seed(y: Piece, x: Packed, lane: int, i: int, shift: int, s: Search, n: 
 
 
 @inner
+def _is_new(s: Search, lane: int, i: int, shift: int) -> bool:
+    state = s.lanes[lane]
+    held = s.copies[max(state.latest, 0)]
+    return not (state.latest >= 0 and i < held.end and shift == held.shift)
+
+
+@inner
+def _try_aligned(y: Piece, x: Packed, i: int, s: Search, n: int) -> int:
+    """Try the places in each x that are as far from its start, and from its end, as i is in y.
+
+    In a table or a log every seed recurs, and the index has only the first place of each.
+    """
+    key, before, after = key_at(y.text, i, SHORTEST), y.before + i - y.start, y.after + y.end - i
+    for lane in range(len(s.lanes)):
+        for side in range(2):
+            at = x.ends[lane] - after if side else x.starts[lane] + before
+            inside = x.starts[lane] <= at <= x.ends[lane] - SHORTEST
+            if inside and key_at(x.text, at, SHORTEST) == key and _is_new(s, lane, i, at - i):
+                n = _try_seed(y, x, lane, i, at - i, s, n)
+    return n
+
+
+@inner
 def find_copies(
     y: Piece,
     x: Packed,
@@ -171,14 +197,14 @@ def find_copies(
         lanes[lane].latest, lanes[lane].tried = -1, 0
     n = 0
     for i in range(y.start, y.end - SHORTEST + 1):
+        if (i - y.start) & (ALIGNED - 1) == 0:
+            n = _try_aligned(y, x, i, s, n)
         for table in range(len(seeds)):
             for p in range(found[table, i, 0], found[table, i, 1]):
                 lane = signed(seeds[table].lanes[p])
-                state, shift = lanes[lane], x.starts[lane] + signed(seeds[table].values[p]) - i
-                held = copies[max(state.latest, 0)]
-                if i < state.tried or (state.latest >= 0 and i < held.end and shift == held.shift):
-                    continue
-                n = _try_seed(y, x, lane, i, shift, s, n)
+                shift = x.starts[lane] + signed(seeds[table].values[p]) - i
+                if i >= lanes[lane].tried and _is_new(s, lane, i, shift):
+                    n = _try_seed(y, x, lane, i, shift, s, n)
     kept = 0
     for c in range(n):
         copies[c].saving = _saving(y, x, copies[c], s)

@@ -10,18 +10,19 @@ from typing import Self
 import numpy as np
 
 from induce.compression import literals
-from induce.compression.copies import COPY, LANE, SHORTEST, Search
+from induce.compression.copies import ALIGNED, COPY, LANE, SHORTEST, Search
 from induce.compression.corpus import Tile
 from induce.compression.grams import Index, index_phrases, index_seeds
 from induce.compression.jobs import Job, runs
 from induce.compression.lanes import padded
 from induce.compression.packing import PADDING, Packed, Singles, pack
-from induce.compression.phrases import LENGTHS, RING, Work, add_code_lengths
-from induce.core.arrays import Floats, Records
+from induce.compression.phrases import LENGTHS, RING, TOLL, Work, add_code_lengths
+from induce.core.arrays import Floats, Longs, Records
 from induce.core.blocks import spans
 
 # These are part of the model.
 PIECE = 1 << 15  # bytes of y whose copies and phrases are coded together
+ESCAPE = 8  # bits that say that y is coded as if there were no x
 MOST_PHRASES = 1 << 17  # of each length, counted in one item
 _SEEDS, _STRIDES = 1 << 14, (4, 32)  # so many seeds an item, if they can be so far apart
 _LARGE, _LONG_SEED = 1 << 17, 20  # in a large item, a short seed would be found by chance
@@ -137,25 +138,33 @@ def conditional(panel: Panel, ys: Modelled, which: slice, job: Job) -> Floats:
     pieces = Packed(ys.items.text, begins, np.minimum(begins + PIECE, ends[owner]))
     lengths = np.zeros((len(starts), len(panel.items.starts)))
     if len(owner):
-        blocks = [(some, ys.p[place]) for some, place in map(pieces.part, _blocks(pieces))]
+        around = np.column_stack([begins - starts[owner], ends[owner] - pieces.ends])
+        parts = [(*pieces.part(block), around[block]) for block in _blocks(pieces)]
+        blocks = [(some, ys.p[place], beside) for some, place, beside in parts]
         of_pieces = np.concatenate(job.map(partial(_code, panel), blocks))
-        lengths[n_pieces > 0] = np.add.reduceat(of_pieces, firsts[n_pieces > 0])
-    return lengths
+        no_escape = -np.log2(1 - 2.0**-ESCAPE)
+        lengths[n_pieces > 0] = np.add.reduceat(of_pieces, firsts[n_pieces > 0]) + no_escape
+    # Each piece costs some bits, which a y that takes almost none by itself would feel.
+    return np.minimum(lengths, (1 + TOLL) * ys.bits[which, None] + ESCAPE, out=lengths)
 
 
-def _code(panel: Panel, block: tuple[Packed, Singles]) -> Floats:
+def _code(panel: Panel, block: tuple[Packed, Singles, Longs]) -> Floats:
     return code_pieces(panel, *block)[0]
 
 
-def code_pieces(panel: Panel, pieces: Packed, p: Singles) -> tuple[Floats, Records]:
-    """C(piece | x) for each piece and lane; and the copies that the last piece was coded with."""
+def code_pieces(panel: Panel, pieces: Packed, p: Singles, around: Longs) -> tuple[Floats, Records]:
+    """C(piece | x) for each piece and lane; and the copies that the last piece was coded with.
+
+    `around` has how many bytes of its item come before each piece, and after.
+    """
     n, n_lanes = len(p), len(panel.items.starts)
     indexes = (*panel.phrases, *panel.seeds)
     found = np.zeros((len(indexes), n - PADDING, 2), np.uint32)
     for index, out in zip(indexes, found, strict=True):
         if len(index.grams) > 1:
             index.find(pieces.text, out)
-    room = n_lanes * (int((pieces.ends - pieces.starts).max()) // SHORTEST + 1)
+    longest = int((pieces.ends - pieces.starts).max())
+    room = n_lanes * (longest // SHORTEST + 2 * (longest // ALIGNED) + 3)
     search = Search(
         lanes=np.empty(n_lanes, LANE),
         copies=np.empty(room, COPY),
@@ -174,6 +183,6 @@ def code_pieces(panel: Panel, pieces: Packed, p: Singles) -> tuple[Floats, Recor
     phrases, seeds = (tuple(i.postings for i in some) for some in (panel.phrases, panel.seeds))
     lengths = np.zeros((len(pieces.starts), n_lanes))
     n_copies = add_code_lengths(
-        pieces, p, -np.log2(p), panel.items, found, phrases, seeds, search, work, lengths
+        pieces, around, p, -np.log2(p), panel.items, found, phrases, seeds, search, work, lengths
     )
     return lengths, search.copies[:n_copies]

@@ -16,7 +16,7 @@ from induce.compression.copies import BIT, Piece, Search, count_bits, find_copie
 from induce.compression.grams import CONTEXT, Postings
 from induce.compression.lanes import ABREAST, add_products, carry
 from induce.compression.packing import Packed, Singles
-from induce.core.arrays import Floats, Ints, Records
+from induce.core.arrays import Floats, Ints, Longs, Records
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.vector import exp2
 
@@ -44,6 +44,7 @@ class Work(NamedTuple):
 @kernel
 def add_code_lengths(
     y: Packed,
+    around: Longs,
     p: Singles,
     bits: Singles,
     x: Packed,
@@ -61,7 +62,8 @@ def add_code_lengths(
     """
     n_copies = 0
     for k in range(len(y.starts)):
-        piece, lengths = Piece(y.text, p, w.prices, y.starts[k], y.ends[k]), out[k]
+        piece = Piece(y.text, p, w.prices, y.starts[k], y.ends[k], around[k, 0], around[k, 1])
+        lengths = out[k]
         spent = _price_literals(piece, bits, w)
         n_copies = find_copies(piece, x, found[len(phrases) :], seeds, s)
         _charge_copies(piece, spent, s.copies[:n_copies], w, lengths)
