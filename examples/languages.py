@@ -6,11 +6,14 @@ one script and encoding. It prints the tree, and the families that it falls into
 
 import sys
 
-from induce import compare_files
+from induce import InputError, compare_files
 
 if len(sys.argv) < 2:
     sys.exit(__doc__)
-tree = compare_files(sys.argv[1]).tree
+try:
+    tree = compare_files(sys.argv[1]).tree
+except (OSError, InputError) as error:
+    sys.exit(str(error))
 print(tree, tree.evidence, sep="\n")
 k = int(sys.argv[2]) if len(sys.argv) > 2 else round(len(tree.names) ** 0.5)
 families = tree.cut(k)

@@ -6,8 +6,11 @@ one composer tend to fall together, as Cilibrasi, Vitanyi and de Wolf found.
 
 import sys
 
-from induce import compare_files
+from induce import InputError, compare_files
 
 if len(sys.argv) < 2:
     sys.exit(__doc__)
-print(compare_files(sys.argv[1], k=int(sys.argv[2]) if len(sys.argv) > 2 else None))
+try:
+    print(compare_files(sys.argv[1], k=int(sys.argv[2]) if len(sys.argv) > 2 else None))
+except (OSError, InputError) as error:
+    sys.exit(str(error))

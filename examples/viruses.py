@@ -6,8 +6,11 @@ a new genome, its nearest relatives. Nothing is aligned first, and either strand
 
 import sys
 
-from induce import compare_files, rank_files
+from induce import InputError, compare_files, rank_files
 
 if len(sys.argv) < 2:
     sys.exit(__doc__)
-print(rank_files(sys.argv[2], sys.argv[1]) if len(sys.argv) > 2 else compare_files(sys.argv[1]))
+try:
+    print(rank_files(sys.argv[2], sys.argv[1]) if len(sys.argv) > 2 else compare_files(sys.argv[1]))
+except (OSError, InputError) as error:
+    sys.exit(str(error))

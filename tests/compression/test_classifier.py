@@ -269,3 +269,21 @@ def test_cross_validation_does_not_test_on_copies():
         pl.DataFrame({"note": X * 2, "y": y * 2}), "y", "ncd", settings={"n_neighbors": 1}
     )
     assert model.accuracy < 0.7
+
+
+def test_the_evidence_says_that_copies_were_left_out():
+    model = NCDClassifier().fit(["the cat sat", "le chat"] * 20, ["en", "fr"] * 20)
+    assert "0.0% of 40 right when left out with any copies" in str(model.evidence_)
+
+
+def test_light_weights_are_named_as_the_cause():
+    with pytest.raises(InputError, match="weights add up to only 1, "):
+        NCDClassifier(3).fit(*notes(20), sample_weight=[0.05] * 20)
+
+
+def test_a_learned_model_with_a_function_is_not_saved(tmp_path):
+    X, y = notes(30)
+    table, settings = pl.DataFrame({"x": X, "y": y}), {"compressor": zlib.compress}
+    model = learn(table, "y", "ncd", settings=settings, folds=0)
+    with pytest.raises(TypeError, match="compressor is a function"):
+        save(model, tmp_path / "m")

@@ -210,6 +210,62 @@ def test_names(folder, compare, table):
     assert "no label for 3 items" in result["notices"]
 
 
+@pytest.mark.parametrize(
+    ("items", "row", "names"),
+    [
+        ("x y z", "x/genome.fa", ["Human", "y/genome", "z/genome"]),
+        ("x y z", "/old/x/genome.fa", ["Human", "y/genome", "z/genome"]),
+        ("y --query x/genome.fa", "x/genome.fa\tHuman\ny/other.fa", None),
+        ("y z", "gone/genome.fa", None),
+    ],
+)
+def test_a_row_labels_no_other_file(tmp_path, write, induce, compare, items, row, names):
+    for name in "xyz":
+        (tmp_path / name).mkdir()
+        write(fasta("chr", "ACGTTGA"), f"{name}/genome.fa")
+    arguments = *items.split(), "--names", write(f"file\tname\n{row}\tHuman\n", "n.tsv")
+    if names:
+        result = compare(*arguments)
+        assert (result["names"], "no label for 2 items" in result["notices"]) == (names, True)
+    else:
+        assert "no column names the files" in induce("compare", *arguments)[2]
+
+
+def test_the_more_exact_column_holds_the_keys(write, compare, induce):
+    paths = [write(f"text {i}", f"{i}.txt") for i in (1, 2, 3, 10)]
+    table = "id,file,name\n3,1.txt,a\n1,2.txt,b\n10,3.txt,c\n2,10.txt,d\n"
+    assert compare(*paths, "--names", write(table, "n.csv"))["names"] == list("abcd")
+    tied = write(table.replace(".txt", ""), "n.csv")
+    assert "'id' and 'file' name the items equally" in induce("compare", *paths, "--names", tied)[2]
+    agreed = write("id,file,name\n1,1,a\n2,2,b\n3,3,c\n10,10,d\n", "n.csv")
+    assert compare(*paths, "--names", agreed)["names"] == list("abcd")
+
+
+def test_ids_that_differ_in_case_are_different_items(write, compare):
+    records = write(fasta("abc", "ACGTAC") + fasta("ABC", "GGCTAA"), "r.fa")
+    table = write("id\tname\nabc\tlow\nABC\thigh\n", "n.tsv")
+    assert compare(records, "--names", table)["names"] == ["low", "high"]
+
+
+def test_only_an_extension_is_cut_from_a_name(write, compare):
+    files = "NC_1.1", "Mr. Smith", "NC_2.1.txt", "v1.2.GZ", "b.txt.gz", "c.mp3", "d.7z"
+    paths = [write(gzip.compress(b"text") if "gz" in f.lower() else "text", f) for f in files]
+    assert compare(*paths)["names"] == ["NC_1.1", "Mr. Smith", "NC_2.1", "v1.2", "b", "c", "d"]
+
+
+def test_the_formula_guard_keeps_names_apart(write, induce):
+    paths = [write(name, name) for name in ("=a.txt", "'=a.txt", "b.txt")]
+    header, *rows = csv.reader(induce("compare", *paths, "--as", "csv")[1].splitlines())
+    assert header[1:] == [row[0] for row in rows] == ["'=a", "''=a", "b"]
+
+
+def test_the_query_is_one_thing_and_no_item(folder, compare, write, genomes):
+    query = "--query", folder / "b1.fasta"
+    assert compare(*sorted(folder.iterdir()), *query) == compare(folder, *query)
+    both = write(fasta("p", genomes["a1"]) + fasta("q", genomes["b1"]), "q.fa")
+    assert "2 records are joined" in compare(folder, "--query", both)["notices"]
+
+
 def test_labels_that_recur_keep_their_files_names(folder, compare, write):
     table = write("file\tgroup\tname\na1\tape\tAnn\na2\tape\tAmy\nfar\tfish\tFay\n", "n.tsv")
     names = compare(folder, "--names", table, "--label", "group")["names"]
@@ -233,6 +289,7 @@ def test_every_output(folder, compare, write, tmp_path, induce):
     assert set(pl.read_csv(tmp_path / "i.tsv", separator="\t")["group"]) == {1, 2}
     assert load(tmp_path / "m").to_newick() == result["newick"]
     assert induce("show", "m", "--as", "dot")[1] == (tmp_path / "t.dot").read_text()
+    assert induce("show", "m", "--as", "newick")[1] == (tmp_path / "t.nwk").read_text()
     for form, name in ("newick", "t.nwk"), ("phylip", "d.phy"), ("csv", "d.csv"):
         assert induce("compare", folder, *names, "--as", form)[1] == (tmp_path / name).read_text()
 
@@ -250,6 +307,10 @@ def test_a_query(folder, compare, write, genomes, tmp_path):
     ("arguments", "message"),
     [
         ("dna --out dna/old.csv", "is an input"),
+        ("dna dna/../n.tsv --out n.tsv", "is an input"),
+        ("dna --out dna/new.csv", "Write it outside that folder"),
+        ("dna --save dna/../dna/new", "Write it outside that folder"),
+        ("dna --json --as newick", "each say what to print"),
         ("dna --names n.tsv --items n.tsv", "is an input"),
         ("dna --save n.tsv", "not a saved model"),
         ("dna --out a.csv --items a.csv", "a file each"),
@@ -306,6 +367,20 @@ def test_the_examples(example, folder, tmp_path):
     for step in 1, 2, 3:
         (music / f"{step}.mid").write_bytes(midi(range(40, 90, step)))
     assert "3 files as notes" in example("music", music, 2)
+
+
+def test_a_stub_does_not_cut_the_novels_short(example, tmp_path):
+    example("chain_letters", letters := tmp_path / "letters")
+    tree = example("novels", letters)
+    (letters / "empty.txt").touch()
+    (letters / "note.txt").write_text("To read.")
+    assert example("novels", letters) == tree
+
+
+@pytest.mark.parametrize("name", ["novels", "music", "viruses", "languages"])
+def test_an_example_names_a_missing_folder(example, name):
+    with pytest.raises(SystemExit, match="nowhere"):
+        example(name, "nowhere")
 
 
 def test_the_public_sets(public):

@@ -160,6 +160,14 @@ def test_a_pair_that_outgrows_a_fixed_window_is_refused(name, n):
     assert code_length(x * 3, compressor=name) == 8 * len(LIBRARIES[name](x * 3))
 
 
+def test_bzip2s_first_pass_counts_against_its_block():
+    x = np.frombuffer(noise(110_000), np.uint8).repeat(4).tobytes()
+    for attempt in lambda: ncd(x, x, "bzip2"), lambda: code_length(x, x, "bzip2"):
+        with pytest.raises(InputError, match="bzip2 sees only"):
+            attempt()
+    assert ncd(x[:350_000], x[:350_000], "bzip2") < 0.5
+
+
 @pytest.mark.parametrize(("name", "n"), [("zstd", 4_000_000), ("ppmd", 500_000)])
 def test_other_windows_are_widened(name, n):
     assert ncd(x := noise(n), x, name) < 0.05

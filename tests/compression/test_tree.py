@@ -1,6 +1,7 @@
 import dendropy
 import naive_compression as naive
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -132,6 +133,9 @@ def test_a_tree_saves_and_a_damaged_one_is_refused(tmp_path):
         (lambda: quartet_tree([["a", 1], ["b", 0]]), "numbers alone"),
         (lambda: quartet_tree([[0, np.nan], [1, 0]]), r"\[0, 1\] is nan"),
         (lambda: quartet_tree([[0, -1], [-1, 0]]), "from 0 up"),
+        (lambda: quartet_tree([[0, -1, 2], [3, 0, 1], [2, 1, 0]]), r"\[0, 1\] is -1"),
+        (lambda: quartet_tree(np.ones((3, 3)), "aba"), "these recur: 'a'"),
+        (lambda: quartet_tree(pd.DataFrame(np.eye(2), [*"ab"], [*"ba"])), "different orders"),
         (lambda: quartet_tree(np.ones((3, 3)), "ab"), "2 names for a matrix of 3"),
         (lambda: quartet_tree(np.ones((3, 3))).cut(4), "from 1 to the 3 items"),
         (lambda: quartet_tree(np.ones((3, 3))).explain("sql"), "text, newick or dot"),
@@ -140,3 +144,10 @@ def test_a_tree_saves_and_a_damaged_one_is_refused(tmp_path):
 def test_bad_input(attempt, message):
     with pytest.raises(InputError, match=message):
         attempt()
+
+
+def test_a_frame_gives_its_names():
+    d, names = scattered(4), tuple("wxyz")
+    for labels in {"index": names}, {"columns": names}, {"index": names, "columns": names}:
+        assert quartet_tree(pd.DataFrame(d, **labels)).names == names
+    assert quartet_tree(pd.DataFrame(d, names, names), "abcd").names == tuple("abcd")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from induce.cli.console import Console
-from induce.core.errors import InputError
+from induce.core.errors import InputError, shown
 from induce.core.files import check_output, replacing
 
 SUMMARY = "compare files by compression: their tree, and each one's nearest"
@@ -97,12 +97,17 @@ def _check_options(arguments: Namespace) -> None:
     formats = {arguments.format, *map(_format_of, arguments.out)}
     if arguments.query and (arguments.k is not None or arguments.save or formats - {"text", "csv"}):
         raise InputError("--query gives a ranking, not a tree. Write it as CSV, or drop --query.")
+    if arguments.json and arguments.format not in ("text", "csv"):
+        raise InputError(
+            f"--json and --as {arguments.format} each say what to print. Drop one, or write the "
+            f"other with --out FILE{_FORMATS[arguments.format][0]}."
+        )
     if arguments.items and not arguments.items.lower().endswith(_FORMATS["csv"]):
         raise InputError(f"{arguments.items}: end the name in .csv, .tsv or .parquet.")
 
 
 def _check_outputs(arguments: Namespace) -> None:
-    from induce.formats.documents import list_files
+    from induce.formats.documents import list_files, would_list
 
     outputs = [path for path in (*arguments.out, arguments.items, arguments.save) if path]
     if len(set(map(os.path.realpath, outputs))) < len(outputs):
@@ -110,6 +115,12 @@ def _check_outputs(arguments: Namespace) -> None:
     with warnings.catch_warnings(action="ignore"):  # the job itself gives these notices
         inputs = [file.path for file in list_files(arguments.paths)] if outputs else []
     for path in outputs:
+        for folder in arguments.paths:
+            if would_list(folder, path):
+                raise InputError(
+                    f"{path}: every file in the folder {shown(folder)} is an input, so this one "
+                    "would be compared too. Write it outside that folder."
+                )
         check_output(path, arguments.names, arguments.query, *inputs)
     if arguments.save:
         from induce.workflows.storage import check_replaceable

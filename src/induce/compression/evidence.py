@@ -48,7 +48,7 @@ class NeighbourEvidence:
     def __str__(self) -> str:
         line = plural(self.texts, "text")
         if self.accuracy is not None:
-            line += f"; {self.accuracy:.1%} of {self.tried:,} right when left out"
+            line += f"; {self.accuracy:.1%} of {self.tried:,} right when left out with any copies"
         if self.self_distance is not None:
             line += f"; NCD(x, x) up to {self.self_distance:.3f}"
         return line + cut_short(self.stopped_by)

@@ -6,13 +6,14 @@ or the pair refused, since a compressor that has forgotten x finds every y unrel
 
 import bz2
 import gzip
+import heapq
 import lzma
 import math
 import threading
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
@@ -30,6 +31,7 @@ _TILE = 1 << 9  # items a side
 _WORTH_COPYING = 2048  # bytes of x, from which it pays to copy deflate's state
 _WORTH_PROCESSES = 1 << 23  # bytes to compress
 _PPMD_GROWTH = 64  # the most bytes of model that a byte of input adds, with room to spare
+_BZIP2 = 900_000 - 19  # bytes in a block
 
 
 _own = threading.local()  # a compressor is quicker to reuse than to make, but not to share
@@ -60,12 +62,22 @@ def _ppmd(data: bytes) -> bytes:
     return pyppmd.compress(data, mem_size=max(16 << 20, _PPMD_GROWTH * len(data)))
 
 
+def _bzip2_span(data: bytes) -> int:
+    """Its first pass writes a run of 4 to 255 equal bytes as 5, and the block must hold those."""
+    if len(data) > _BZIP2:
+        return len(data)
+    changes = np.flatnonzero(np.diff(np.frombuffer(data, np.uint8)))
+    whole, rest = np.divmod(np.diff(changes, prepend=-1, append=len(data) - 1), 255)
+    return max(len(data), int((5 * whole + np.where(rest < 4, rest, 5)).sum()))
+
+
 class Library(NamedTuple):
     name: str
     compress: Callable[[bytes], Any]
     window: float = math.inf  # the most bytes of a pair
     stream: Callable[[], Any] | None = None  # a compressor whose state can be copied
     holds_gil: bool = False
+    span: Callable[[bytes], int] = len  # how much of the window an item takes
 
     def bits(self, data: bytes) -> float:
         result = self.compress(data)
@@ -85,7 +97,7 @@ LIBRARIES = {
     for library in [
         Library("gzip", gzip.compress, _DEFLATE, partial(zlib.compressobj, 9, wbits=31)),
         Library("zlib", zlib.compress, _DEFLATE, zlib.compressobj),
-        Library("bzip2", bz2.compress, 900_000 - 19),
+        Library("bzip2", bz2.compress, _BZIP2, span=_bzip2_span),
         Library("xz", _xz, 1 << 28),
         Library("zstd", _zstd, (1 << 30) - 1),
         Library("ppmd", _ppmd, 60 << 20, holds_gil=True),
@@ -122,6 +134,11 @@ class Compressed:
         self = cls(library, items, sizes, np.empty(0))
         return replace(self, bits=self._rows([(b"", slice(None))], self, job))
 
+    @cached_property
+    def _widest(self) -> list[int]:
+        """How much of the window the two items take that take most, the greater first."""
+        return heapq.nlargest(2, map(self.library.span, self.items))
+
     def _check_window(self, size: int) -> None:
         if size > self.library.window:
             raise InputError(
@@ -150,7 +167,7 @@ class Compressed:
         return np.array([bits for result in results for bits in result])
 
     def tiles(self, ys: Self, job: Job) -> Iterator[Tile]:
-        self._check_window(self.sizes.max() + ys.sizes.max())
+        self._check_window(self._widest[0] + ys._widest[0])
         places = [
             (a, b) for b in spans(len(self.items), _TILE) for a in spans(len(ys.items), _TILE)
         ]
@@ -161,7 +178,7 @@ class Compressed:
 
     def among(self, job: Job, diagonal: bool) -> Floats:
         """Each pair is compressed once, the earlier item first."""
-        self._check_window(np.sort(self.sizes)[-2:].sum() * (len(self.sizes) > 1))
+        self._check_window(sum(self._widest) * (len(self.sizes) > 1))
         n, skip = len(self.items), int(not diagonal)
         joint = np.diag(self.bits)
         for band in spans(n, max(1, _TILE**2 // n)):
@@ -174,6 +191,6 @@ class Compressed:
         return joint
 
     def before(self, ys: Self, job: Job) -> Floats:
-        self._check_window(self.sizes.max() + ys.sizes.max())
+        self._check_window(self._widest[0] + ys._widest[0])
         joint = self._rows([(x, slice(None)) for x in self.items], ys, job)
         return joint.reshape(len(self.items), len(ys.items))

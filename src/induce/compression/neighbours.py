@@ -17,7 +17,7 @@ from induce.core.arrays import Floats, Ints, Longs, totals
 from induce.core.blocks import Executor, spans
 from induce.core.errors import InputError, plural
 from induce.core.explain.data import Exemplar, Exemplars
-from induce.core.state import State, array_of, require
+from induce.core.state import State, array_of, require, settings_to_state
 from induce.core.steps import Steps
 
 CHOICES = (1, 3, 5, 7, 9, 11, 15, 21)  # of n_neighbors
@@ -120,7 +120,7 @@ class Neighbours:
             "text": np.frombuffer(text + bytes(-len(text) % 4), "<i4"),
             "lengths": np.fromiter(map(len, self.texts), np.int64, len(self.texts)),
             **{name: getattr(self, name) for name in ("labels", "weights", "n_classes", "k")},
-            "compressor": self.compressor,
+            **settings_to_state({"compressor": self.compressor}),
         }
 
     @classmethod
@@ -175,9 +175,13 @@ def fit_neighbours(
     """Every weight is above zero."""
     k, cases = options.n_neighbors, max(1, math.floor(weights.sum()))
     if k != "auto" and k > cases:
-        raise InputError(
-            f"n_neighbors is {k:,}, but there are only {plural(cases, 'training text')}. Lower it."
-        )
+        if (weights != 1).any():
+            raise InputError(
+                f"n_neighbors is {k:,}, but the weights add up to only {weights.sum():,.10g}, and "
+                "a weight of 1 counts as one neighbour. Lower it, or scale the weights up."
+            )
+        held = f"{'is' if cases == 1 else 'are'} only {plural(cases, 'training text')}"
+        raise InputError(f"n_neighbors is {k:,}, but there {held}. Lower it.")
     first = min(_UNTUNED, cases) if k == "auto" else int(k)
     model = Neighbours(texts, labels, weights, n_classes, first, checked(options.compressor))
     evidence = NeighbourEvidence(len(texts), first, None)

@@ -1,5 +1,6 @@
 """A tree of items from the distances between them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from induce.compression.groups import cut
 from induce.compression.joining import join_neighbours
 from induce.compression.topology import empty_layout, fit_lengths, lay_out
 from induce.core.arrays import Floats, Longs
-from induce.core.errors import InputError, shown
+from induce.core.errors import InputError, listing, shown
 from induce.core.state import State, array_of, require
 from induce.core.steps import Callback, Steps
 
@@ -135,17 +136,32 @@ def quartet_tree(
 
     It starts from neighbour joining, which above 300 leaves is all that it does. A matrix that is
     not symmetric is averaged with its transpose, and the diagonal is ignored. If `callback`
-    returns True or the time runs out, the best tree so far is kept.
+    returns True or the time runs out, the best tree so far is kept. The names must differ. By
+    default they are a pandas frame's labels, or else the numbers from 0.
 
     >>> tree = quartet_tree([[0, 3, 7, 8], [3, 0, 8, 9], [7, 8, 0, 3], [8, 9, 3, 0]], "abcd")
     >>> tree.score, tree.cut(2).tolist()
     (1.0, [0, 0, 1, 1])
     """
     steps, d = Steps(callback, time_limit), _checked(matrix)
-    labels = tuple(map(str, range(len(d)) if names is None else names))
+    labels = tuple(map(str, _labels_of(matrix, len(d)) if names is None else names))
     if len(labels) != len(d):
         raise InputError(f"There are {len(labels):,} names for a matrix of {len(d):,} items.")
+    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
+        raise InputError(
+            f"Each item needs a name of its own, but these recur: {listing(repeated)}."
+        )
     return grow(d, labels, seed, steps)
+
+
+def _labels_of(matrix: Any, n: int) -> list[str]:
+    numbers = list(map(str, range(n)))
+    if not (hasattr(matrix, "index") and hasattr(matrix, "columns")):
+        return numbers
+    rows, columns = list(map(str, matrix.index)), list(map(str, matrix.columns))
+    if rows != columns and sorted(rows) == sorted(columns):
+        raise InputError("The rows and columns are in different orders. Pass frame[frame.index].")
+    return columns if rows == numbers else rows
 
 
 def check_groups(k: int, n: int) -> None:
@@ -162,14 +178,14 @@ def _checked(matrix: ArrayLike) -> Floats:
         raise InputError(f"The matrix must be square, but its shape is {d.shape}.")
     if not 2 <= len(d) <= MOST_LEAVES:
         raise InputError(f"A tree takes from 2 to {MOST_LEAVES:,} items, not {len(d):,}.")
+    sound = (d >= 0) & (d < 1e100)
+    np.fill_diagonal(sound, True)
+    if not sound.all():
+        i, j = divmod(int(sound.argmin()), len(d))
+        raise InputError(f"A distance is a finite number from 0 up, but [{i}, {j}] is {d[i, j]}.")
     mean: Floats = np.add(d, d.T, order="C")
     mean /= 2
     np.fill_diagonal(mean, 0)
-    if not 0 <= mean.min() <= mean.max() < 1e100:
-        i, j = np.argwhere(~((mean >= 0) & (mean < 1e100)))[0]
-        raise InputError(
-            f"A distance is a finite number from 0 up, but [{i}, {j}] is {mean[i, j]}."
-        )
     return mean
 
 

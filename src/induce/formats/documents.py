@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ Per = Literal["file", "record"]
 Form = Literal["bytes", "sequence", "notes"]
 
 _LITTER = {"thumbs.db", "desktop.ini", "__macosx", "__pycache__"}  # that systems leave in folders
+_EXTENSION = re.compile(r"(?<=.)(\.(?=\d*[a-z])[a-z\d]{1,8})?(\.gz)?\Z", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,29 @@ class Document:
 
 
 def list_files(paths: Sequence[str], but: Sequence[str] = ()) -> list[File]:
-    """Each once, in the order given, and a folder's by name. Hidden ones are passed over."""
+    """Each once, in the order given, and a folder's by name, without its hidden ones."""
     files: dict[str, File] = {}
     passed_over = set(map(os.path.realpath, but))
     for path in paths:
         if path != "-" and Path(path).is_dir():
-            found = [File(p, False) for p in _walk(path) if os.path.realpath(p) not in passed_over]
+            found = [File(p, False) for p in _walk(path)]
         else:
             found = [File(path, True)]
         for file in found:
-            files.setdefault(os.path.abspath(file.path), file)  # noqa: PTH100
+            if not passed_over or os.path.realpath(file.path) not in passed_over:
+                files.setdefault(os.path.abspath(file.path), file)  # noqa: PTH100
     return list(files.values())
+
+
+def would_list(folder: str, path: str) -> bool:
+    """Whether a file written at `path` would be among those of `folder`."""
+    top, file = Path(os.path.realpath(folder)), Path(os.path.realpath(path))
+    inside = folder != "-" and top.is_dir() and top in file.parents
+    return inside and all(map(_is_visible, file.relative_to(top).parts))
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "~$")) and name.lower() not in _LITTER
 
 
 def _walk(top: str) -> Iterator[str]:
@@ -58,9 +72,7 @@ def _walk(top: str) -> Iterator[str]:
         warn(f"{error.filename}: {error.strerror}. It is left out.")
 
     def visible(names: list[str]) -> list[str]:
-        return sorted(
-            n for n in names if not n.startswith((".", "~$")) and n.lower() not in _LITTER
-        )
+        return sorted(filter(_is_visible, names))
 
     for folder, folders, names in os.walk(top, onerror=complain):
         folders[:] = visible(folders)
@@ -117,8 +129,8 @@ def _read(source: Source, per: Per | None, lone: bool, raw: bool) -> list[Docume
 
 
 def stem_of(path: str) -> str:
-    name = Path(path).name
-    return Path(name[:-3] if name.lower().endswith(".gz") else name).stem
+    """An extension is short, with a letter and no space: NC_1.1 and Mr. Smith have none."""
+    return _EXTENSION.sub("", Path(path).name)
 
 
 def made_comparable(documents: Sequence[Document]) -> list[Document]:

@@ -10,7 +10,8 @@ from induce.core.errors import InputError
 from induce.core.files import PathLike, replacing
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
-_FORMULA = r"^\s*([=@]|[+-]\s*\S)"
+# A formula that already has apostrophes gets one more, so that different texts stay different.
+_FORMULA = r"^'*\s*([=@]|[+-]\s*\S)"
 
 
 def _defused(texts: pl.Series) -> pl.Series:

@@ -66,8 +66,6 @@ class TextNeighbours:
         return self.neighbours.explanation()
 
     def to_state(self) -> State:
-        if callable(self.neighbours.compressor):
-            raise TypeError("Cannot save a model whose compressor is a function. Use joblib.dump.")
         return vars(self) | {"neighbours": self.neighbours.to_state()}
 
     @classmethod

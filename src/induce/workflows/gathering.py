@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict, get_args
 
-from induce.core.errors import InputError, listing
+from induce.core.errors import InputError, listing, warn
 from induce.core.files import PathLike
 from induce.formats.documents import (
     Document,
@@ -35,7 +35,7 @@ class Gathered(NamedTuple):
 def gather(
     paths: PathLike | Iterable[PathLike], query: PathLike | None, most: int | None, how: Gathering
 ) -> Gathered:
-    """The query and the table of names are not items, even if they lie in a folder of items."""
+    """The query and the table of names are not items, even if `paths` takes them in."""
     _check(how)
     given = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     table, raw, reading = (
@@ -63,6 +63,11 @@ def gather(
         documents += read_documents([File(os.fspath(query), True)], "file", raw, reading)[0]
         if not any(documents[-1].parts):
             raise InputError(f"{query}: there is nothing in it to look for.")
+        if (n := len(documents[-1].parts)) > 1:
+            warn(
+                f"{query}: its {n:,} records are joined into one query. To look for one of them, "
+                "put it in a file of its own."
+            )
     return Gathered(made_comparable(documents), names, left_out)
 
 
