@@ -20,7 +20,7 @@ from induce.trees.columns import HEADER, SortedColumns
 
 WHOLE = 0  # the bin that holds every case
 FEW_VALUES = 32  # in a run, which then has a bin for each
-GRAIN = 0.5
+GRAIN = 0.75
 ROUGH_BINS = 256  # in a column, if the search is not to be exact
 MOST_CELLS = 1 << 28
 ENTRIES_PER_BLOCK = 1 << 18
@@ -66,14 +66,24 @@ class Histograms:
     """
 
     def __init__(
-        self, columns: SortedColumns, y: Ints, start: Floats, n_classes: int, exact: bool
+        self,
+        columns: SortedColumns,
+        y: Ints,
+        start: Floats,
+        n_classes: int,
+        exact: bool,
+        fine: bool,
     ) -> None:
         places, n = columns.places(), len(columns.rows)
         places = places[places >= 0]
         b = Bins(
             np.zeros(len(places), COLUMN), np.zeros(0, BIN), columns.stream, columns.X, columns.rows
         )
-        grain = GRAIN * math.sqrt(n_classes / 2) if exact else math.sqrt(8 * n) / ROUGH_BINS
+        grain = (
+            GRAIN * math.sqrt(n_classes / 2) / (1 + fine)
+            if exact
+            else math.sqrt(8 * n) / ROUGH_BINS
+        )
         about = places, columns.n_categories, columns.common, grain
         n_bins = _cut(b, *about)
         if n_bins * n_classes > MOST_CELLS:

@@ -74,6 +74,7 @@ class Run:
         self.voting = Voting(way, e.n_classes, float(o.learning_rate), cases)
         self.examples, self.pool, self.weak = e, pool, b.weak(columns, e, self.voting)
         self.standing = Standing(b.rule, e.y[self.rows], start, e.n_classes, pool)
+        self.additive = isinstance(self.weak, Stumps)
         self.members: list[Member] = []
         self.rounds: list[Round] = []
         self.ended: str | None = None
@@ -85,32 +86,37 @@ class Run:
         shared = work > SHARED_WORK and hasattr(self.weak, "histograms")
         self.among = pool if shared else Threads(1)
 
-    def advance(self, steps: Steps) -> None:
+    def advance(self, steps: Steps) -> bool:
+        """Returns whether a round was added."""
         v, standing = self.voting, self.standing
-        if v.per_round == 1:
+        if (n_rules := v.per_round) == 1:
             found = [self._learn(steps, 0)]
         else:
-            found = self.among.map(partial(self._learn, steps), range(v.per_round))
+            found = self.among.map(partial(self._learn, steps), range(n_rules))
         if v.way == NEWTON:  # how far the signs of the votes agree with the residuals
-            edge = sum(one[0] for one in found) / (2 * standing.total * min(v.per_round, 2))
+            edge = sum(one[0] for one in found) / (2 * standing.total * min(n_rules, 2))
         else:
             edge = 1 - 1 / v.n_classes - found[0][0]
         if not edge > NO_ERROR:
             self.ended = NO_EDGE
-            return
-        for score, (_, _, member, outcomes, votes) in enumerate(found):
-            self.members.append(member)
-            standing.add(score, outcomes, votes)
-            if self.held:
-                member.add_to(self.held.cases.scores, self.X_held, self.pool)
-        standing.reweigh()
+            return False
+        self.members += [one[2] for one in found]
+        if n_rules == 1 and self.additive:
+            standing.take(*found[0][3:])
+        else:
+            for score, (*_, outcomes, votes) in enumerate(found):
+                standing.add(score, outcomes, votes)
+            standing.reweigh()
         if self.held:
+            for member in self.members[-n_rules:]:
+                member.add_to(self.held.cases.scores, self.X_held, self.pool)
             self.held.reweigh()
         self.rounds.append(Round(edge, found[0][1], standing.error, min(standing.bound, 1.0)))
         if v.way != NEWTON and found[0][0] <= NO_ERROR:
             self.ended = NO_MISTAKE
         elif v.way == NEWTON and standing.bound < 1e-15:
             self.ended = CERTAIN
+        return True
 
     def _learn(self, steps: Steps, score: int) -> tuple[float, float, Member, Ints, Floats]:
         guess = self.weak.learn(self.standing, score, steps, self.pool)
@@ -121,7 +127,7 @@ class Run:
     def ensemble(self, rounds: int) -> Ensemble:
         committee = self.weak.committee(self.members[: rounds * self.voting.per_round])
         e = self.examples
-        return Ensemble(committee, e.n_categories, e.n_classes, isinstance(self.weak, Stumps))
+        return Ensemble(committee, e.n_categories, e.n_classes, self.additive)
 
 
 class Watch(NamedTuple):
@@ -149,14 +155,15 @@ class Booster:
     def boost(self, runs: list[Run], most: int, patience: int, steps: Steps) -> Watch:
         """Advance the runs abreast, until their held-out rows show no more gain."""
         best, least, errors = 0, np.inf, []
+        held = [run.held for run in runs if run.held]
         within = Steps(None if steps.snapshots else lambda _: steps.report("boosting", t / most))
         for t in range(most):
+            advanced = False
             for run in runs:
-                if not run.ended:
-                    run.advance(within)
-            if all(len(run.rounds) <= t for run in runs):
+                advanced |= not run.ended and run.advance(within)
+            if not advanced:
                 break
-            if held := [run.held for run in runs if run.held]:
+            if held:
                 errors.append(sum(one.error for one in held) / len(held))
                 loss = errors[-1] if self.by_error else sum(brier_score(s.cases) for s in held)
                 if loss < least * (1 - 1e-3):

@@ -48,7 +48,7 @@ class NewtonTrees(Binned):
     def __init__(
         self, options: C45Options, columns: SortedColumns, examples: Examples, voting: Voting
     ) -> None:
-        super().__init__(columns, examples, voting, len(columns.rows) <= MOST_EXACT)
+        super().__init__(columns, examples, voting, len(columns.rows) <= MOST_EXACT, fine=False)
         self.options = options
 
     def learn(self, standing: Standing, score: int, steps: Steps, executor: Executor) -> Guess:

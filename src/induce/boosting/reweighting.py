@@ -159,6 +159,33 @@ def reweigh(
     return wrong, loss, total, peak
 
 
+@kernel
+def multiply(c: Cases, leaves: Ints, votes: Floats, lo: int, hi: int) -> tuple[float, float]:
+    """`add_votes` and `reweigh` for two-class AdaBoost and a stump, with no exp for each case.
+
+    Returns the starting weight of the cases that are wrong, and the sum of the weights.
+    """
+    n = hi - lo
+    rows = part(c.y, lo, n), part(c.start, lo, n), part(c.scores[0], lo, n), part(leaves, lo, n)
+    return _multiply(*rows, votes[1, 0], votes[2, 0], part(c.weights[0], 2 * lo, 2 * n))
+
+
+@reordered
+def _multiply(
+    y: Ints, start: Floats, score: Floats, leaf: Ints, left: float, right: float, pairs: Floats
+) -> tuple[float, float]:
+    wrong = total = 0.0
+    a, b, c, d = math.exp(left / 2), math.exp(right / 2), math.exp(-left / 2), math.exp(-right / 2)
+    for i in range(len(y)):
+        score[i] = now = score[i] + (left if leaf[i] == 1 else right)
+        wrong += start[i] if (now > 0) != (y[i] > 0) else 0.0
+    for i in range(len(y)):
+        pairs[2 * i] = one = pairs[2 * i] * (a if leaf[i] == 1 else b)
+        pairs[2 * i + 1] = other = pairs[2 * i + 1] * (c if leaf[i] == 1 else d)
+        total += one + other
+    return wrong, total
+
+
 @inner
 def _exp(x: float) -> float:
     return float(exp2(x * _LOG2_E))

@@ -1,5 +1,7 @@
 """Where each case stands after the rounds so far: its scores, and the weights that follow."""
 
+import math
+
 import numpy as np
 
 from induce.boosting.reweighting import (
@@ -9,12 +11,14 @@ from induce.boosting.reweighting import (
     MADABOOST,
     Cases,
     add_votes,
+    multiply,
     reweigh,
 )
 from induce.core.arrays import Floats, Ints
 from induce.core.blocks import Executor, spans
 
 SCORES_PER_BLOCK = 1 << 17
+MOST_CHANGE = 20.0  # in the logarithm of a weight, before it is worked out afresh
 HEADROOM = 40.0  # the log of how far weights may grow before they are scaled down again
 
 
@@ -26,8 +30,25 @@ class Standing:
         self.cases = Cases(y, start, np.zeros((n_scores, n)), np.empty(shape))
         self.rule, self.pool, self.shift = rule, pool, HEADROOM
         self.blocks = spans(n, SCORES_PER_BLOCK // n_scores + 1)
-        self.room = np.zeros((4, CHUNK))
+        self.room, self.change = np.zeros((4, CHUNK)), 0.0
         self.reweigh()
+
+    def take(self, leaves: Ints, votes: Floats) -> None:
+        """`add` and `reweigh`, for the votes of a stump."""
+        c, blocks = self.cases, self.blocks
+        self.change += (
+            max(abs(votes.item(-1)), abs(votes.item(-2))) if len(votes) == 3 else math.inf
+        )
+        if self.rule != ADABOOST or len(c.scores) > 1 or self.change > MOST_CHANGE:
+            self.add(0, leaves, votes)
+            return self.reweigh()
+        if len(blocks) == 1:
+            self.error, self.total = multiply(c, leaves, votes, 0, len(leaves))
+        else:
+            sums = self.pool.map(lambda b: multiply(c, leaves, votes, b.start, b.stop), blocks)
+            self.error, self.total = map(sum, zip(*sums, strict=True))
+        self.bound, self.proportional = self.total * math.exp(min(self.shift, 600)), True
+        return None
 
     def add(self, first: int, leaves: Ints, votes: Floats) -> None:
         scores = self.cases.scores
@@ -41,6 +62,7 @@ class Standing:
     def reweigh(self) -> None:
         """Sets the training `error`, its `bound`, and the `total` of the weights."""
         self.error, self.bound, self.total, peak = self._sums()
+        self.change = 0.0
         # Whether a weight has changed by a factor that depends only on its class and its votes.
         self.proportional = self.rule == ADABOOST
         if self.rule != LOGITBOOST and not 1e-40 < peak < 1:

@@ -26,12 +26,17 @@ class Binned:
     """What stumps and deeper trees over histograms share."""
 
     def __init__(
-        self, columns: SortedColumns, examples: Examples, voting: Voting, exact: bool = True
+        self, columns: SortedColumns, examples: Examples, voting: Voting, exact: bool, fine: bool
     ) -> None:
         self.voting, self.y = voting, examples.y[columns.rows]
         self.n_classes = 2 if voting.way == NEWTON else voting.n_classes
         self.histograms = Histograms(
-            columns, self.y, examples.weights[columns.rows], self.n_classes, exact
+            columns,
+            self.y,
+            examples.weights[columns.rows],
+            self.n_classes,
+            exact,
+            fine,
         )
 
     def enlist(self, guess: Guess, score: int, say: float, votes: Floats) -> Sapling:
@@ -46,7 +51,8 @@ class Stumps(Binned):
     therefore scaled for the larger side, and corrected from the cases of the smaller alone."""
 
     def __init__(self, columns: SortedColumns, examples: Examples, voting: Voting) -> None:
-        super().__init__(columns, examples, voting)
+        # LogitBoost gives a case two weights, which loosens the bound on a bin.
+        super().__init__(columns, examples, voting, exact=True, fine=voting.way == NEWTON)
         n, size = len(self.y), self.histograms.size
         self.rooms = [
             (np.empty(size), new_search(self.y, self.y[:0], self.n_classes), np.empty(n, np.int32))
