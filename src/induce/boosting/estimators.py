@@ -89,7 +89,7 @@ class _Boosted(TableClassifier):
         check(self, validation_fraction=number("between 0 and 1", lambda value: 0 < value < 1))
         if self.n_iter_no_change is None:
             return None, None
-        rows = np.flatnonzero(e.weights).astype(np.int32)
+        rows = e.rows()
         random = np.random.default_rng(seed_of(self.random_state))
         kept = sample(e.y[rows], 1 - self.validation_fraction, 1, random)
         if len(kept) == len(rows):

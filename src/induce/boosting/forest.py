@@ -121,10 +121,6 @@ class Forest:
         return self.nodes[self.nodes["left"] > 0]
 
     @property
-    def size(self) -> int:
-        return len(self.nodes)
-
-    @property
     def used_columns(self) -> list[int]:
         return list(np.unique(self.tests["column"]).tolist())
 

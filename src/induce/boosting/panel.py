@@ -68,10 +68,6 @@ class Packed:
     def used_columns(self) -> list[int]:
         return self.outline.used_columns
 
-    @property
-    def node_count(self) -> int:
-        return self.outline.node_count
-
     def importances(self) -> Floats:
         return self.unpacked().importances()
 
@@ -122,10 +118,6 @@ class Panel:
         first, end, _ = rounds.indices(len(self))
         n = self.voting.per_round
         return replace(self, voters=self.voters[first * n : end * n])
-
-    @property
-    def size(self) -> int:
-        return sum(getattr(voter.model, "node_count", 1) for voter in self.voters)
 
     @property
     def used_columns(self) -> list[int]:

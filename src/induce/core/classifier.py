@@ -35,6 +35,10 @@ class Examples:
                 f"There are {self.n_classes:,} classes; the limit is {MOST_CLASSES:,}."
             )
 
+    def rows(self, some: Ints | None = None) -> Ints:
+        """`some`, or else every row that has any weight."""
+        return np.flatnonzero(self.weights).astype(np.int32) if some is None else some
+
 
 class Predictor(Stateful, Protocol):
     """A learned classifier over encoded columns."""

@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from induce.boosting.booster import Booster, Run, judged_by_error, trees_for, watched_by
 from induce.boosting.ensemble import Ensemble
 from induce.boosting.evidence import BoostingEvidence
@@ -46,7 +44,7 @@ def _fit(
     patience = booster.options.n_iter_no_change or most
     # Deep trees that only vote go on gaining for long after their probabilities have stopped.
     tuned = request.tuned and (booster.rule == LOGITBOOST or request.options.max_depth == 1)
-    rows = np.flatnonzero(data.examples.weights).astype(np.int32) if some is None else some
+    rows = data.examples.rows(some)
     if tuned and len(rows) >= MANY_ROWS and not data.time:
         folds = folds_for(data, rows, MANY_FOLDS, request.seed, executor)
         if 10 * len((fold := folds.fold(folds.tested[-1])).test) < len(rows):

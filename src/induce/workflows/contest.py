@@ -64,7 +64,7 @@ class Contest:
         self, n_folds: int | None, validated: bool, budget: float
     ) -> tuple[Entrant, Leaderboard, Scores | None]:
         """The winner, the comparison that chose it, and the headline."""
-        rows = np.flatnonzero(self.data.examples.weights).astype(np.int32)
+        rows = self.data.examples.rows()
         n = min(max(n_folds or FOLDS, FEWEST_FOLDS), MOST_FOLDS)
         if n_folds and n != n_folds:
             warn(f"Learners are compared on {n} folds. For {n_folds}, name the --learner.")

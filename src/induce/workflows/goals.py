@@ -94,7 +94,7 @@ def emphasis_for(
 ) -> Floats | None:
     """A factor for each class, from these rows alone. It leaves their total weight as it was."""
     e = data.examples
-    rows = np.flatnonzero(e.weights).astype(np.int32) if rows is None else rows
+    rows = e.rows(rows)
     cases = totals(e.y[rows], e.weights[rows], e.n_classes)
     factors = class_multipliers("balanced", range(e.n_classes), cases)
     if request.class_weight and (goal.costs or goal.metric == F1):

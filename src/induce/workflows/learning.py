@@ -90,7 +90,7 @@ def learn(
         raise InputError(f"require must be 'sql' or None, not {require!r}.")
     if not (isinstance(budget, Real) and budget > 0):
         raise InputError(f"budget must be a number above 0, not {budget!r}.")
-    metric, auto = metric_named(metric), str(learner).lower() == "auto"
+    metric = metric_named(metric)
     candidates = candidates_for(str(learner), settings or {}, seed)
     if save is not None:
         check_output(save, *files_of(table), *files_of(test))
@@ -108,7 +108,7 @@ def learn(
     )
     order = tuple(opened.names) if opened.sparse is None else ()
     del opened
-    goal = choose_goal(field.entrants[0].data, metric, positive, cost, auto and len(candidates) > 1)
+    goal = choose_goal(field.entrants[0].data, metric, positive, cost, len(candidates) > 1)
     validated = tested is None and folds != 0
     entrant, board, scores = field.entrants[0], None, None
     if len(candidates) > 1:

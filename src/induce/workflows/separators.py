@@ -70,7 +70,7 @@ def fit_coded(
     executor: Executor,
 ) -> tuple[Coded, Any]:
     e = data.examples
-    rows = np.flatnonzero(e.weights).astype(np.int32) if some is None else some
+    rows = e.rows(some)
     table, y, weights = as_array(e.X)[rows], e.y[rows], e.weights[rows]
     local = getattr(request.options, "kernel", "linear") != "linear"
     coding = Coding.learn(table, weights, data.features, local)

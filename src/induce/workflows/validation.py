@@ -84,7 +84,7 @@ def cross_validate(
     executor: Executor,
 ) -> Scores | None:
     e = data.examples
-    rows = np.flatnonzero(e.weights).astype(np.int32)
+    rows = e.rows()
     n_folds = min(n_folds or (10 if len(rows) <= MANY_ROWS else 5), len(rows))
     group, time = (role and role[0] for role in (data.group, data.time))
     folds = folds_for(data, rows, n_folds, seed, executor)
