@@ -4,7 +4,17 @@ import sys
 
 from benchmarks.harness import machine, run
 
-FAMILIES = ["c45", "svm", "linear", "boosting", "ball", "auto", "compression", "command"]
+FAMILIES = [
+    "c45",
+    "svm",
+    "linear",
+    "boosting",
+    "ball",
+    "auto",
+    "compression",
+    "itemsets",
+    "command",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"any of {FAMILIES}")

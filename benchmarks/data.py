@@ -11,7 +11,8 @@ import polars as pl
 
 from induce import read_table
 
-TABLES = Path(os.environ.get("INDUCE_DATA", "../shared/data")) / "tables"
+DATA = Path(os.environ.get("INDUCE_DATA", "../shared/data"))
+TABLES = DATA / "tables"
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist
 
 

@@ -24,6 +24,7 @@ LAYERS = [
     "linear",
     "svm",
     "geometry",
+    "itemsets",
     "compression",
     "core",
 ]

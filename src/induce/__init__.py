@@ -16,14 +16,20 @@ if TYPE_CHECKING:
     from induce.core.errors import InduceWarning as InduceWarning
     from induce.core.errors import InputError as InputError
     from induce.core.steps import Step as Step
+    from induce.formats.baskets import read_baskets as read_baskets
     from induce.formats.tables import read_table as read_table
     from induce.geometry.ball import Ball as Ball
     from induce.geometry.enclosing import enclosing_ball as enclosing_ball
+    from induce.itemsets.baskets import Baskets as Baskets
+    from induce.itemsets.itemsets import Itemsets as Itemsets
+    from induce.itemsets.rules import Rules as Rules
     from induce.linear.estimators import LinearSVC as LinearSVC
     from induce.linear.estimators import Perceptron as Perceptron
     from induce.svm.estimators import SVC as SVC
     from induce.trees.estimators import C45Classifier as C45Classifier
     from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
+    from induce.workflows.associations import association_rules as association_rules
+    from induce.workflows.associations import frequent_itemsets as frequent_itemsets
     from induce.workflows.comparing import compare_files as compare_files
     from induce.workflows.comparing import rank_files as rank_files
     from induce.workflows.learning import learn as learn
@@ -36,10 +42,12 @@ __version__ = "0.2.0"
 _HOMES = {
     "AdaBoostClassifier": "boosting.estimators",
     "Ball": "geometry.ball",
+    "Baskets": "itemsets.baskets",
     "C45Classifier": "trees.estimators",
     "C45RulesClassifier": "trees.estimators",
     "InduceWarning": "core.errors",
     "InputError": "core.errors",
+    "Itemsets": "itemsets.itemsets",
     "LinearSVC": "linear.estimators",
     "LogitBoostClassifier": "boosting.estimators",
     "MadaBoostClassifier": "boosting.estimators",
@@ -47,17 +55,21 @@ _HOMES = {
     "NCDClassifier": "compression.estimators",
     "Perceptron": "linear.estimators",
     "QuartetTree": "compression.tree",
+    "Rules": "itemsets.rules",
     "SVC": "svm.estimators",
     "Step": "core.steps",
+    "association_rules": "workflows.associations",
     "code_length": "compression.distance",
     "compare_files": "workflows.comparing",
     "enclosing_ball": "geometry.enclosing",
+    "frequent_itemsets": "workflows.associations",
     "learn": "workflows.learning",
     "load": "workflows.storage",
     "ncd": "compression.distance",
     "ncd_matrix": "compression.distance",
     "quartet_tree": "compression.tree",
     "rank_files": "workflows.comparing",
+    "read_baskets": "formats.baskets",
     "read_table": "formats.tables",
     "save": "workflows.storage",
 }

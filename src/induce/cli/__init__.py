@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import induce
-from induce.cli import compare, enclose, evaluate, fit, predict, show
+from induce.cli import compare, enclose, evaluate, fit, predict, rules, show
 from induce.cli.console import Console
 from induce.core.errors import InputError
 
@@ -16,6 +16,7 @@ COMMANDS = {
     "evaluate": evaluate,
     "show": show,
     "enclose": enclose,
+    "rules": rules,
     "compare": compare,
 }
 

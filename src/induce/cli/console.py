@@ -73,10 +73,10 @@ class Console(logging.Handler):
 
     def table(self, frame: Any, as_json: bool) -> None:
         """A Polars frame, as CSV or as a JSON object for each row."""
-        from induce.formats.output import to_csv
+        from induce.formats.output import to_csv, to_json
 
         if as_json:
-            self.json(frame.to_dicts())
+            self.json(to_json(frame))
         else:
             lines = to_csv(frame).decode().removesuffix("\n")
             self.text(

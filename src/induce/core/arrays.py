@@ -10,6 +10,7 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+Record = Any  # one of those; type checkers cannot see its fields
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

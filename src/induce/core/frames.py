@@ -73,7 +73,7 @@ def factorize(column: Any) -> tuple[Longs, list[Any], bool]:
         return codes, values.tolist(), False
     cells = column.tolist()
     index = dict.fromkeys(cells, -1)
-    values = [cell for cell in index if not _is_missing(cell)]
+    values = [cell for cell in index if not is_missing(cell)]
     index.update({cell: i for i, cell in enumerate(values)})
     return np.fromiter(map(index.__getitem__, cells), np.int64, len(cells)), values, False
 
@@ -85,7 +85,7 @@ def n_declared(column: Any) -> int:
     return len(dtype.categories) if listed and dtype is not None else 0
 
 
-def _is_missing(cell: Any) -> bool:
+def is_missing(cell: Any) -> bool:
     return cell is None or cell is getattr(sys.modules.get("pandas"), "NA", None) or cell != cell
 
 
@@ -121,11 +121,11 @@ def kind_of(column: Any) -> str:
 
 
 def _holds_dates(objects: Any) -> bool:
-    return isinstance(next((cell for cell in objects if not _is_missing(cell)), None), date)
+    return isinstance(next((cell for cell in objects if not is_missing(cell)), None), date)
 
 
 def _seconds(cell: Any) -> float:
-    if _is_missing(cell):
+    if is_missing(cell):
         return np.nan
     if not isinstance(cell, date):
         raise InputError(f"{shown(cell)} stands among dates. Make it a date, or None.")

@@ -66,6 +66,11 @@ def reordered(function: F) -> F:
     return inner(function, fastmath={"reassoc", "contract"})
 
 
+def view(function: F) -> F:
+    """An `inner` step that returns part of an array, which Numba allows only once inlined."""
+    return inner(function, inline="always")
+
+
 def compiled_as(build: Callable[..., Any]) -> Callable[[F], F]:
     """An `inner` step made of the LLVM instructions that `build`, a Numba intrinsic, gives.
 

@@ -22,7 +22,8 @@ SEPARATORS = "\t;|,"  # of two that fit equally well, the comma is likelier to b
 SAMPLE_CHARACTERS = 1 << 20
 
 
-def read_delimited(source: Source) -> Table:
+def text_and_separator(source: Source) -> tuple[str, str | None]:
+    """The separator is None unless the user or the file names it."""
     text = source.text()
     if text[:1000].count("\0") > len(text[:1000]) // 4:
         raise source.error(
@@ -34,11 +35,17 @@ def read_delimited(source: Source) -> Table:
         text = text[declared.end() :]
     if text[:100].lstrip().startswith("```"):
         text = re.sub(r"(?m)^```\w*[ \t]*$", "", text)
-    head = text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None]
-    separator = source.reading.get("separator") or (declared[1] if declared else _separator(head))
+    separator = source.reading.get("separator") or (declared[1] if declared else None)
     separator = "\t" if separator in ("\\t", "tab") else separator
-    if len(separator.encode()) != 1 or separator in '"\r\n':
+    if separator and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise InputError(f"The separator must be one plain character, not {shown(separator)}.")
+    return text, separator
+
+
+def read_delimited(source: Source) -> Table:
+    text, separator = text_and_separator(source)
+    head = text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None]
+    separator = separator or _separator(head)
     if separator == " ":
         text = head = re.sub(r"(?m)^ +| +$", "", text)
     reader = _reader(head, separator)

@@ -12,7 +12,8 @@ from induce.formats.source import Source
 from induce.formats.table import Table
 
 
-def read_workbook(source: Source) -> Table:
+def _load(source: Source) -> tuple[pl.DataFrame, pl.DataFrame, str, bool]:
+    """What `_grid` gives; the sheet; and whether there are others."""
     try:
         book = fastexcel.read_excel(source.data)
         sheet = _choose_sheet(book, source)
@@ -20,7 +21,20 @@ def read_workbook(source: Source) -> Table:
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise source.error(f"this is not a workbook, or it is damaged ({cause}).") from None
-    if len(book.sheet_names) > 1:
+    return grid, stored, sheet, len(book.sheet_names) > 1
+
+
+def workbook_text(source: Source) -> tuple[str, Source]:
+    """The cells with tabs between them, and the source with its sheet settled."""
+    grid, _, sheet, _ = _load(source)
+    cells = grid.select(pl.all().str.replace_all(r"\s+", " "))
+    text = cells.write_csv(separator="\t", include_header=False) if grid.width else ""
+    return text, replace(source, reading=source.reading | {"sheet": sheet})
+
+
+def read_workbook(source: Source) -> Table:
+    grid, stored, sheet, among_others = _load(source)
+    if among_others:
         source = replace(source, name=f"{source.name}, sheet {shown(sheet)}")
     sample: list[Row] = [
         [(c or "").strip() for c in row] for row in grid.head(sample_rows(source)).rows()

@@ -22,7 +22,7 @@ MOST_ABOVE = 40  # rows above the header
 
 _FIGURES = re.compile(r"[^\w]{0,3}\d[\d\W]*([eET][\d\W]+)?[^\d]{0,8}")  # numbers and most dates
 _UNKNOWN = re.compile(UNKNOWN + "|other")
-_CAPTION = re.compile(r"(?i)\b((19|20)[0-9]{2}|report|export(ed)?|generated|printed|page)\b|:( |$)")
+CAPTION = re.compile(r"(?i)\b((19|20)[0-9]{2}|report|export(ed)?|generated|printed|page)\b|:( |$)")
 
 Row = Sequence[str]
 
@@ -85,7 +85,7 @@ def _under_titles(rows: list[Row], start: int) -> int:
     for k, (top, i) in enumerate(pairwise(at[:MOST_ABOVE])):
         row, below = rows[i], [rows[j] for j in at[k + 2 :]]
         names = {cell for cell in row if cell[:1].isalpha()}
-        caption = len(names) == len(row) and any(map(_CAPTION.search, rows[top]))
+        caption = len(names) == len(row) and any(map(CAPTION.search, rows[top]))
         if not (i > top + 1 or _filled(row) > _filled(rows[top]) or caption) or _has_figures(row):
             break
         if _filled(row) < max(map(_filled, below), default=0):

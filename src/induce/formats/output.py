@@ -3,6 +3,7 @@
 import gzip
 import io
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -22,21 +23,35 @@ def _defused(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(risky.fill_null(False), texts).alias(texts.name)
 
 
+def _joined(lists: pl.Series) -> pl.Series:
+    """A cell is then itself a line of CSV."""
+    text = pl.element().cast(pl.String)
+    quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+    each = pl.when(text.str.contains('[,"]')).then(quoted).otherwise(text)
+    return lists.list.eval(each).list.join(", ")
+
+
 def to_csv(frame: pl.DataFrame, separator: str = ",") -> bytes:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     names = _defused(pl.Series(frame.columns))
-    columns = [
-        _defused(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c
-        for c in frame
-    ]
     buffer = io.BytesIO()
     try:
+        columns = [
+            _defused(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c
+            for c in (_joined(c) if c.dtype == pl.List else c for c in frame)
+        ]
         pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(buffer, separator=separator)
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"The result cannot be written as CSV ({error}). Use --out with .parquet."
         ) from None
     return buffer.getvalue()
+
+
+def to_json(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    """An object for each row. JSON has no infinity, so that is null."""
+    floats = pl.col(pl.Float64)
+    return frame.with_columns(pl.when(floats.is_finite()).then(floats)).to_dicts()
 
 
 def write_table(frame: pl.DataFrame, path: PathLike) -> None:

@@ -96,16 +96,21 @@ def open_table(table: Any, reading: Reading, purpose: Purpose = "train") -> Tabl
     if isinstance(table, Table):
         return table
     if isinstance(table, str | os.PathLike):
-        opened = _read(open_source(table, reading, purpose))
+        source = open_source(table, reading, purpose)
+        opened = read_declared(source) or read_grid(source)
     elif frames.is_frame(table):
         opened = Table(
             "the table", table if isinstance(table, pl.DataFrame) else _from_pandas(table), reading
         )
     else:
         raise TypeError(f"Expected a path or a Polars or pandas frame, not {type(table).__name__}.")
-    if not opened.n_rows:
-        raise opened.error("there are no rows of data.")
-    return opened
+    return with_rows(opened)
+
+
+def with_rows(table: Table) -> Table:
+    if not table.n_rows:
+        raise table.error("there are no rows of data.")
+    return table
 
 
 def files_of(table: Any) -> list[PathLike]:
@@ -118,12 +123,25 @@ def files_of(table: Any) -> list[PathLike]:
     return [table, *filter(None, (c45.sibling(Path(table), suffix) for suffix in suffixes))]
 
 
-def _read(source: Source) -> Table:
-    head = source.data[: 1 << 20]
-    if source.suffix in (".xlsx", ".xlsm", ".xls", ".ods") or head.startswith(_WORKBOOK_STARTS):
+def is_workbook(source: Source) -> bool:
+    suffixes = ".xlsx", ".xlsm", ".xls", ".ods"
+    return source.suffix in suffixes or source.data.startswith(_WORKBOOK_STARTS)
+
+
+def read_grid(source: Source) -> Table:
+    """A workbook or delimited text, in which the table has to be found."""
+    if is_workbook(source):
         from induce.formats.excel import read_workbook
 
         return read_workbook(source)
+    return read_delimited(source)
+
+
+def read_declared(source: Source) -> Table | None:
+    """A format that says what its columns are; None for any other."""
+    head = source.data[: 1 << 20]
+    if is_workbook(source):
+        return None
     if source.suffix == ".parquet" or (head.startswith(b"PAR1") and source.data.endswith(b"PAR1")):
         return _read_parquet(source)
     if source.suffix == ".arff" or looks_like_arff(head):
@@ -138,7 +156,7 @@ def _read(source: Source) -> Table:
         return read_libsvm(source)
     if source.suffix in (".json", ".jsonl", ".ndjson"):
         raise source.error("JSON is not read. Save the table as CSV or Parquet.")
-    return read_delimited(source)
+    return None
 
 
 def _declared_beside(source: Source) -> list[Attribute] | None:

@@ -31,6 +31,8 @@ KINDS = {
     "NCDClassifier": "induce.compression.estimators",
     "QuartetTree": "induce.compression.tree",
     "Ball": "induce.geometry.ball",
+    "Itemsets": "induce.itemsets.itemsets",
+    "Rules": "induce.itemsets.rules",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 

@@ -1,0 +1,186 @@
+"""Tables whose columns make the items: by being marked, or as column=value."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from induce.core.arrays import Flags, Floats, Longs
+from induce.core.errors import plural, shown, warn
+from induce.core.explain.text import moment, number
+from induce.formats.basket_names import BASKET
+from induce.formats.categories import MISSING
+from induce.formats.columns import ColumnReader, Kind, Typed, fit_to_learn
+from induce.formats.identifiers import is_named_as_key
+from induce.formats.table import Table, examples
+from induce.itemsets.baskets import Baskets, from_pairs, starts_of
+from induce.itemsets.items import distinct
+
+MARKS = {"1", "1.0", "true", "t", "x", "✓", "✔"}
+BLANKS = {"0", "0.0", "false", "f", "-", *(word.lower() for word in MISSING)}
+YES, NO = {"yes", "y"}, {"no", "n"}  # in a survey, "no" is an answer too
+FEW_NUMBERS = 6  # values, such as a scale of 1 to 5, which are not binned
+
+
+class Items(NamedTuple):
+    names: list[str]
+    rows: Longs
+    codes: Longs  # of the name that each of those rows has
+
+
+def read_attributes(
+    table: Table, columns: Sequence[str], kinds: Mapping[str, Kind], one_hot: bool | None, bins: int
+) -> Baskets:
+    """`one_hot` is None to let the cells decide. `columns` may include sparse ones."""
+    reader, left_out = ColumnReader(table), []
+    dense = [name for name in columns if name in table.frame or name in kinds]
+    marked = {name: _marks(table.cells(name), bool(one_hot)) for name in dense if name not in kinds}
+    flags = {name: found for name, found in marked.items() if found is not None}
+    typed: dict[str, Typed] = {}
+    for name in dense:
+        if name not in flags:
+            typed[name] = reader.decide(name, kinds.get(name))
+            if name not in kinds and (why := _why_unused(typed[name])):
+                left_out.append(f"{shown(name)} ({why})")
+            if (name not in kinds and why) or kinds.get(name) in ("text", "ignored"):
+                del typed[name]
+    present = _present(
+        flags,
+        {n: t for n, t in typed.items() if n not in kinds},
+        len(columns) - len(dense),
+        one_hot,
+    )
+    parts = [*_sparse_items(table, set(columns) - set(dense))]
+    n_marked, n_binned = sum(len(part.names) for part in parts) + len(present), 0
+    for name in dense:
+        if name in present:
+            rows = np.flatnonzero(present[name])
+            parts.append(Items([name], rows, np.zeros_like(rows)))
+        elif name in flags or name in typed:
+            values = (typed.get(name) or reader.decide(name, "category")).values
+            binned = values.dtype != pl.Enum and values.drop_nulls().n_unique() > max(
+                bins, FEW_NUMBERS
+            )
+            parts.append(_value_items(name, values, bins if binned else len(values)))
+            n_binned += binned
+    reasons = ", ".join(left_out[:8]) + f", and {len(left_out) - 8:,} more" * (len(left_out) > 8)
+    if not parts:
+        raise table.error("no column gives items." + f" Left out: {reasons}." * bool(reasons))
+    if left_out:
+        warn(f"{table.name}: left out {reasons}.")
+    n_valued = len(flags) + len(typed) - len(present)
+    how = [f"{plural(n_marked, 'column')} that each mark an item"] * (n_marked > 0)
+    how += [f"{plural(n_valued, 'column')} as column=value"] * (n_valued > 0)
+    ranges = f", with {n_binned:,} of them cut into {bins} ranges" * (n_binned > 0)
+    return _baskets(table, parts).described(f"one basket a row: {' and '.join(how)}{ranges}")
+
+
+def _baskets(table: Table, parts: list[Items]) -> Baskets:
+    names = pl.Series([name for part in parts for name in part.names], dtype=pl.String)
+    if len(twice := names.filter(names.is_duplicated())):
+        raise table.error(f"two columns give the item {examples(twice)}. Rename one.")
+    firsts = np.cumsum([0, *(len(part.names) for part in parts)])
+    rows = np.concatenate([part.rows for part in parts], dtype=np.int32, casting="unsafe")
+    codes = [
+        (part.codes + first).astype(np.int32) for part, first in zip(parts, firsts, strict=False)
+    ]
+    return from_pairs(table.n_rows, rows, np.concatenate(codes), *distinct(names))
+
+
+class Marks(NamedTuple):
+    rows: Flags
+    bare: bool  # there is nothing but the mark, so its value says nothing
+
+
+def _marks(cells: pl.Series, insist: bool) -> Marks | None:
+    """The rows that are ticked, if the column holds only ticks and blanks."""
+    if cells.dtype == pl.Boolean:
+        return Marks(cells.fill_null(False).to_numpy(), False)
+    if cells.dtype.is_numeric():
+        values = cells.to_numpy() if cells.dtype.is_integer() else cells.cast(pl.Float64).to_numpy()
+        ones, zeros = values == 1, values == 0
+        return Marks(ones, not zeros.any()) if (ones | zeros | (values != values)).all() else None
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical) or cells[:200].n_unique() > 8:
+        return None
+    words = {text: text.strip().lower() for text in cells.drop_nulls().unique().cast(pl.String)}
+    found, blanks = set(words.values()), BLANKS | (NO if insist else set())
+    if not found <= MARKS | YES | blanks:
+        return None
+    ticks = [text for text, word in words.items() if word not in blanks]
+    rows = cells.cast(pl.String).is_in(ticks).fill_null(False).to_numpy()
+    return Marks(rows, not found & {"0", "0.0", "false", "f"} and not rows.all())
+
+
+def _why_unused(typed: Typed) -> str:
+    name, values = typed.column.name, typed.values
+    keyed = BASKET.fullmatch(name) or is_named_as_key(name)
+    why = fit_to_learn(typed).why
+    return why or ("an identifier" if keyed and values.n_unique() == len(values) > 1 else "")
+
+
+def _present(
+    flags: dict[str, Marks], others: dict[str, Typed], n_sparse: int, one_hot: bool | None
+) -> dict[str, Flags]:
+    """The columns that stand for one item each, and the rows that have it."""
+    if one_hot is False:
+        return {}
+    marked = {name: marks.rows for name, marks in flags.items()}
+    numbers = {n: t.values for n, t in others.items() if t.column.kind == "number"}
+    amounts = {
+        n: (v > 0).fill_null(False).to_numpy() for n, v in numbers.items() if not (v < 0).any()
+    }
+    amounts = {name: rows for name, rows in amounts.items() if one_hot or not rows.all()}
+    width, either = len(flags) + len(others) + n_sparse, marked | amounts
+    if one_hot or (
+        len(either) + n_sparse > 0.8 * width
+        and sum(rows.mean() for rows in either.values()) < 0.5 * (len(either) + n_sparse)
+    ):
+        return either
+    if 2 * (len(flags) + n_sparse) > width:
+        return marked
+    return {name: marks.rows for name, marks in flags.items() if marks.bare}
+
+
+def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
+    if table.sparse is not None and wanted:
+        entries = table.sparse.tocoo()
+        keep = (entries.data != 0) & ~np.isnan(entries.data)
+        keep &= np.array([name in wanted for name in table.sparse_names])[entries.col]
+        used, codes = np.unique(entries.col[keep], return_inverse=True)
+        yield Items(
+            [table.sparse_names[j] for j in used], entries.row[keep].astype(np.int64), codes
+        )
+
+
+def _value_items(name: str, values: pl.Series, bins: int) -> Items:
+    rows = values.is_not_null().arg_true().to_numpy().astype(np.int64)
+    values = values.drop_nulls()
+    if isinstance(values.dtype, pl.Enum):
+        labels, codes = values.dtype.categories.to_list(), values.to_physical().to_numpy()
+    else:
+        dated = values.dtype == pl.Datetime
+        numbers = (values.dt.epoch("s") if dated else values).cast(pl.Float64).to_numpy()
+        lows, highs = ranges(numbers, bins)
+        write = (lambda x: str(moment(x)).removesuffix(" 00:00:00")) if dated else number
+        labels = [
+            write(a) + f"..{write(b)}" * bool(a < b) for a, b in zip(lows, highs, strict=True)
+        ]
+        codes = highs.searchsorted(numbers)
+    return Items([f"{name}={label}" for label in labels], rows, codes.astype(np.int64))
+
+
+def ranges(numbers: Floats, most: int) -> tuple[Floats, Floats]:
+    """The least and greatest value of each bin. Bins are as equal in size as ties allow."""
+    values, counts = np.unique(numbers, return_counts=True)
+    if len(values) <= most:
+        return values, values
+    total, stops = starts_of(counts), [0]
+    for left in range(most, 1, -1):  # a value that fills several shares leaves the rest to divide
+        goal = total[stops[-1]] + (total[-1] - total[stops[-1]]) / left
+        stop = int(np.searchsorted(total, goal))
+        stop -= int(stop - 1 > stops[-1] and goal - total[stop - 1] < total[stop] - goal)
+        if stop < len(values):
+            stops.append(stop)
+    firsts = np.array(stops)
+    return values[firsts], values[np.append(firsts[1:], len(values)) - 1]

@@ -1,0 +1,191 @@
+"""Tables that name the items in their cells: one a row, a list a row, or one in each column."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from induce.core.arrays import Ints
+from induce.core.errors import listing, plural, shown, warn
+from induce.formats import basket_names as names
+from induce.formats.delimited import SEPARATORS
+from induce.formats.item_cells import items_in_text, split_cells
+from induce.formats.table import Table
+from induce.itemsets.baskets import Baskets, from_pairs
+from induce.itemsets.items import distinct
+
+SAMPLE_ROWS = 5000
+
+
+def named(table: Table, *patterns: re.Pattern[str]) -> list[str]:
+    """The columns that have such a name, in the order of the patterns."""
+    return [name for p in patterns for name in table.frame.columns if p.fullmatch(name)]
+
+
+def _repeats(table: Table, name: str) -> bool:
+    cells = table.cells(name)
+    return not cells.dtype.is_nested() and cells.drop_nulls().n_unique() < len(cells)
+
+
+def _list_separator(cells: pl.Series) -> str | None:
+    if cells.dtype != pl.String:
+        return None
+    sample = cells[:SAMPLE_ROWS].drop_nulls()
+    shares = {mark: int(sample.str.contains(mark, literal=True).sum()) for mark in SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    if 5 * shares[best] > len(sample):
+        return best
+    spaced = sample.str.contains(r"^\d+( +\d+)+$").any() and sample.str.contains(r"^[\d ]+$").all()
+    return " " if spaced else None
+
+
+def find_columns(table: Table, keys: list[str], item: str | None) -> tuple[list[str], str] | None:
+    """The columns that name the basket and the item, if that is plain. A list needs no key."""
+    frame = table.frame
+    lists = [name for name, dtype in frame.schema.items() if dtype in (pl.List, pl.Array)]
+    items = named(table, names.ITEM_NAME, names.DESCRIPTION, names.ITEM_CODE)
+    key_names = [name for name in named(table, names.BASKET) if name not in items + lists]
+    others = [name for name in frame.columns if name not in (keys or key_names)]
+    items = [item] if item else [n for n in [*lists, *items] if n not in keys]
+    items = items or (others if len(others) == 1 else [])
+    if not items:
+        return None if keys else _two_columns(table)
+    if keys:
+        return keys, items[0]
+    # A bare "id" that repeats may well be a row's, as may "sales".
+    repeated = [n for n in key_names if _repeats(table, n) and _is_like_a_key(table.cells(n))]
+    if repeated and items[0] not in lists:
+        return repeated[:1], items[0]
+    if items[0] in lists or (_list_separator(frame[items[0]]) and _lists_recur(frame[items[0]])):
+        return [], items[0]
+    if found := _two_columns(table, item):
+        return found
+    if not key_names and (buyers := [n for n in named(table, names.BUYER) if _repeats(table, n)]):
+        raise table.error(
+            f"{shown(items[0])} seems to hold the items, but no column is plainly the basket. "
+            f"Name it, as in --basket {shown(buyers[0])}, or several that make it up, such as a "
+            "customer and a date. --form table makes each row a basket."
+        )
+    return None
+
+
+def _is_like_a_key(cells: pl.Series) -> bool:
+    texts = cells[:SAMPLE_ROWS].drop_nulls().cast(pl.String)
+    return not texts.str.contains(r"^\d*[.,]\d*[1-9]").any()
+
+
+def _lists_recur(cells: pl.Series) -> bool:
+    """Items come in many combinations, unlike the parts of "Leeds, UK"."""
+    different = cells[:SAMPLE_ROWS].drop_nulls().unique()
+    pieces = split_cells(different, _list_separator(cells) or ",").explode(empty_as_null=False)
+    return pieces.str.strip_chars(" []{}()'\"").n_unique() < 0.8 * len(pieces)
+
+
+def _two_columns(table: Table, item: str | None = None) -> tuple[list[str], str] | None:
+    """Whatever their names, if the first repeats but the pairs seldom do."""
+    frame = table.frame
+    if frame.width != 2 or any(dtype.is_nested() for dtype in frame.dtypes):
+        return None
+    key, item = frame.columns[::-1] if item == frame.columns[0] else frame.columns
+    plain = all(map(_is_like_a_key, frame)) and frame.n_unique() >= 0.7 * frame.height
+    repeating = all(2 < cells.n_unique() <= 0.9 * frame.height for cells in frame)
+    return ([key], item) if plain and repeating else None
+
+
+def read_purchases(table: Table, keys: Sequence[str], item: str) -> Baskets:
+    """Rows with the same keys make a basket. With no keys, each row lists one."""
+    cells, rows = table.cells(item), np.arange(table.n_rows)
+    n, how, quotes = table.n_rows, f"a list of items in {shown(item)} for each row", ""
+    if keys:
+        rows, n = _basket_of_each_row(table, keys)
+        how = f"an item a row: the basket is {listing(keys)}, and the item is {shown(item)}"
+    elif cells.dtype == pl.String:
+        inside = cells.str.extract(r"(?s)^\s*[\[{(](.*)[\]})]\s*$")
+        quotes = "\"'" if 2 * inside.count() > cells.count() else '"'  # as Python prints a list
+        cells = inside.fill_null(cells) if "'" in quotes else cells
+        cells = split_cells(cells, _list_separator(cells) or ",", quotes)
+    if cells.dtype in (pl.List, pl.Array):
+        cells = cells.arr.to_list() if cells.dtype == pl.Array else cells
+        rows = np.repeat(rows, cells.list.len().fill_null(0).to_numpy())
+        cells = cells.explode(empty_as_null=False, keep_nulls=False)
+    if len(rows) and rows.min() < 0:
+        cells, rows = cells.filter(rows >= 0), rows[rows >= 0]
+    return from_pairs(n, rows, *_coded(table, cells.alias(item), quotes)).described(how)
+
+
+def read_spread(table: Table, columns: Sequence[str]) -> Baskets:
+    """Each cell of a row is an item."""
+    cells = table.frame.select(columns).unpivot(variable_name="\0", value_name="\1").to_series(1)
+    rows = np.tile(np.arange(table.n_rows), len(columns))
+    baskets = from_pairs(table.n_rows, rows, *_coded(table, cells.alias(columns[0]), ""))
+    return baskets.described("one basket a row, with an item in each cell")
+
+
+def is_spread(table: Table, columns: Sequence[str]) -> bool:
+    """Whether the columns are only numbered, share their values, and seldom agree in a row."""
+    if not columns or not all(names.NUMBERED_ITEM.fullmatch(n) or n.isdecimal() for n in columns):
+        return False
+    sample = table.frame.select(columns)[:SAMPLE_ROWS]
+    if any(dtype.is_nested() or dtype == pl.Boolean for dtype in sample.dtypes):
+        return False
+    if not all(map(_is_like_a_key, sample)):
+        return False
+    rows = [[cell for cell in row if cell is not None] for row in sample.rows()]
+    n_values, each = (
+        len({c for row in rows for c in row}),
+        [c.drop_nulls().n_unique() for c in sample],
+    )
+    repeating = sum(len(set(row)) < len(row) for row in rows)
+    return repeating <= 0.3 * len(rows) and n_values < sum(each) and n_values > 2
+
+
+def _basket_of_each_row(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, int]:
+    """-1 for a row that names none."""
+    frame = table.frame.select(keys)
+    if any(dtype.is_nested() for dtype in frame.dtypes):
+        raise table.error(f"{listing(keys)} must hold plain values to name the baskets.")
+    missing = frame.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
+    if missing.any():
+        count, place = plural(int(missing.sum()), "row"), table.place(row=int(missing.argmax()))
+        if not missing[0] and (given := frame.drop_nulls()).n_unique() == given.height:
+            warn(f"{place}: took {count} with no {listing(keys)} to go on with the basket above.")
+            return np.cumsum(~missing) - 1, given.height
+        warn(f"{place}: left out {count} with no {listing(keys)}.")
+    key = frame.to_series() if len(keys) == 1 else frame.to_struct()
+    key = (
+        key.cast(pl.Categorical(pl.Categories.random())).to_physical()
+        if key.dtype == pl.String
+        else key
+    )
+    ranks = key.filter(~missing).rank("dense").to_numpy()
+    if not len(ranks):
+        raise table.error(f"no row has a value in {listing(keys)}.")
+    rows = np.full(table.n_rows, -1)
+    rows[~missing] = ranks - 1
+    return rows, int(ranks.max())
+
+
+def _coded(table: Table, cells: pl.Series, quotes: str) -> tuple[Ints, Ints, pl.Series]:
+    """What `from_pairs` takes. Only a file's text is tidied: a frame's is as its owner made it."""
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+        raise table.error(f"{cells.dtype} values cannot be items.", cells.name)
+    if cells.dtype.is_float():
+        cells = cells.cast(pl.Float64).fill_nan(None)
+        whole = ((cells == cells.floor()) & (cells.abs() < 2**53)).all()
+        cells = cells.cast(pl.Int64) if whole else cells
+    if cells.dtype.is_integer():
+        narrow = cells.cast(pl.Int64, strict=False)
+        cells = narrow if narrow.null_count() == cells.null_count() else cells
+    if cells.dtype in (pl.Int64, pl.Float64):
+        values = cells.drop_nulls().unique().sort()
+        codes = cells.replace_strict(values, np.arange(len(values)), default=None)
+    else:
+        coded = cells.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        values, codes = coded.dtype.categories.to_series(), coded.to_physical()  # type: ignore[attr-defined]
+    numbers = codes.cast(pl.Int32).fill_null(len(values)).to_numpy()
+    if values.dtype == pl.String and (quotes or table.row_numbers is not None):
+        rename, items = items_in_text(values, numbers, table.place(cells.name), quotes)
+    else:
+        rename, items = distinct(values)
+    return numbers, np.append(rename, np.int32(-1)), items

@@ -1,0 +1,42 @@
+"""The limit on the size of a result, which is checked before the result is built."""
+
+import threading
+
+from induce.itemsets.found import Found, Lengths
+
+MAX_MEMORY = 3e9  # bytes
+ITEMSET_BYTES = 48  # beside its items: the columns of the table, and the codes that it keeps
+RULE_BYTES = 128  # likewise
+
+
+class OverBudget(Exception):
+    """The result has at least `args[0]` rows."""
+
+
+class Budget:
+    def __init__(self, limit: float, a_row: float, an_item: float, a_report: float = 0) -> None:
+        """The limit is in the unit of the three prices."""
+        self.left, self.prices, self.rows = limit, (a_row, an_item, a_report), 0.0
+        self._lock = threading.Lock()
+
+    def trial(self) -> "Budget":
+        """What is left, for work whose result is charged later, if at all."""
+        trial = Budget(self.left, *self.prices)
+        trial.rows = self.rows
+        return trial
+
+    def charge(self, rows: float, items: float, reports: int = 0) -> None:
+        with self._lock:
+            self.rows += rows
+            self.left -= sum(
+                n * p for n, p in zip((rows, items, reports), self.prices, strict=True)
+            )
+            if self.left < 0:
+                raise OverBudget(self.rows)
+
+    def spend(self, found: Found, lengths: Lengths) -> Found:
+        """Those of the reports that stand for anything."""
+        rows, items = found.sizes(lengths)
+        found = found if rows.all() else found.where(rows > 0)
+        self.charge(rows.sum(), items.sum(), len(found.reports))
+        return found
