@@ -17,13 +17,21 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def public(name):
+    folder = Path(os.environ.get("INDUCE_DATA", "../shared/data")).resolve() / name
+    if not folder.is_dir():
+        pytest.skip(f"INDUCE_DATA has no {name}")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def tables():
-    """The folder of public tables."""
-    folder = Path(os.environ.get("INDUCE_DATA", "../shared/data")).resolve() / "tables"
-    if not folder.is_dir():
-        pytest.skip("INDUCE_DATA has no tables")
-    return folder
+    return public("tables")
+
+
+@pytest.fixture(scope="session")
+def shops():
+    return public("baskets")
 
 
 @pytest.fixture

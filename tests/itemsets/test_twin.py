@@ -3,12 +3,14 @@
 from fractions import Fraction
 
 import naive_itemsets as naive
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from induce import association_rules, frequent_itemsets, read_baskets
+from induce.itemsets import descent, search
 
 SEEDS = st.integers(0, 2**32)
 KINDS = st.sampled_from(["all", "closed", "maximal"])
@@ -61,21 +63,27 @@ def test_limits_on_length(seed, kind, method, least, more):
     assert ("max_length" in found.evidence.cut_by) == any(len(s) > least + more for s in every)
 
 
-@given(SEEDS, KINDS, METHODS, st.sampled_from([None, 2, 3]))
-def test_sparse_baskets_are_searched_as_rows(seed, kind, method, most):
-    """Few of the many pairs are frequent, even among the baskets of one item, so that bitsets
-    would not pay."""
-    random = np.random.default_rng(seed)
-    baskets = [
-        [
-            *random.integers(150, size=random.integers(3)),
-            *(-1 - np.flatnonzero(random.random(3) < 0.6)),
-        ]
-        for _ in range(500)
-    ]
-    found = frequent_itemsets(baskets, min_count=2, kind=kind, method=method, max_length=most)
-    every = naive.frequent(baskets, 2, kind)
+@pytest.mark.skipif(not numba.config.DISABLE_JIT, reason="compiled code cannot be patched")
+@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
+@pytest.mark.parametrize("seed", range(20))
+def test_any_mixture_of_rows_and_bitsets(seed, kind, monkeypatch):
+    baskets, count = made_up(seed)
+    random, most = np.random.default_rng(seed), [None, None, 2, 3][seed % 4]
+    for module in search, descent:
+        monkeypatch.setattr(module, "prefers_bitsets", lambda *_: random.random() < 0.3)
+    found = frequent_itemsets(baskets, min_count=count, kind=kind, max_length=most)
+    every = naive.frequent(baskets, count, kind)
     assert listed(found) == {s: n for s, n in every.items() if len(s) <= (most or 9)}
+
+
+@given(SEEDS, KINDS)
+def test_a_search_that_pauses_at_every_step(seed, kind):
+    baskets, count = made_up(seed)
+    whole = frequent_itemsets(baskets, min_count=count, kind=kind)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(search, "WORK", 1)
+        patch.setattr(search, "HEAD_START", 1)
+        assert frequent_itemsets(baskets, min_count=count, kind=kind).table.equals(whole.table)
 
 
 @given(SEEDS, st.sampled_from(["all", "closed"]), METHODS, st.integers(1, 40), st.integers(1, 2))

@@ -3,7 +3,7 @@
 import difflib
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -35,6 +35,12 @@ def shown(value: object) -> str:
 def listing(values: Iterable[object], most: int = 8) -> str:
     head = [shown(value) for value in islice(values, most + 1)]
     return ", ".join(head[:most]) + (", ..." if len(head) > most else "")
+
+
+def reasons(why: Mapping[str, str], most: int = 8) -> str:
+    """Columns that were left out, each with its cause."""
+    head = [f"{shown(name)} ({cause})" for name, cause in islice(why.items(), most)]
+    return ", ".join(head) + f", and {len(why) - most:,} more" * (len(why) > most)
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:

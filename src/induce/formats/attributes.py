@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from induce.core.arrays import Flags, Floats, Longs
-from induce.core.errors import plural, shown, warn
+from induce.core.arrays import Flags, Floats, Ints
+from induce.core.errors import plural, reasons, warn
 from induce.core.explain.text import moment, number
 from induce.formats.basket_names import BASKET
 from induce.formats.categories import MISSING
@@ -25,55 +25,75 @@ FEW_NUMBERS = 6  # values, such as a scale of 1 to 5, which are not binned
 
 class Items(NamedTuple):
     names: list[str]
-    rows: Longs
-    codes: Longs  # of the name that each of those rows has
+    rows: Ints
+    codes: Ints  # of the name that each of those rows has
 
 
 def read_attributes(
     table: Table, columns: Sequence[str], kinds: Mapping[str, Kind], one_hot: bool | None, bins: int
 ) -> Baskets:
     """`one_hot` is None to let the cells decide. `columns` may include sparse ones."""
-    reader, left_out = ColumnReader(table), []
+    reader = ColumnReader(table)
     dense = [name for name in columns if name in table.frame or name in kinds]
-    marked = {name: _marks(table.cells(name), bool(one_hot)) for name in dense if name not in kinds}
-    flags = {name: found for name, found in marked.items() if found is not None}
-    typed: dict[str, Typed] = {}
-    for name in dense:
-        if name not in flags:
-            typed[name] = reader.decide(name, kinds.get(name))
-            if name not in kinds and (why := _why_unused(typed[name])):
-                left_out.append(f"{shown(name)} ({why})")
-            if (name not in kinds and why) or kinds.get(name) in ("text", "ignored"):
-                del typed[name]
-    present = _present(
-        flags,
-        {n: t for n, t in typed.items() if n not in kinds},
-        len(columns) - len(dense),
-        one_hot,
+    sparse = set(columns) - set(dense)
+    marks = {name: _marks(table.cells(name), bool(one_hot)) for name in dense if name not in kinds}
+    flags = {name: rows for name, rows in marks.items() if rows is not None}
+    others = _usable(
+        reader, [name for name in marks if name not in flags], bool(flags or sparse or kinds)
     )
-    parts = [*_sparse_items(table, set(columns) - set(dense))]
-    n_marked, n_binned = sum(len(part.names) for part in parts) + len(present), 0
-    for name in dense:
-        if name in present:
-            rows = np.flatnonzero(present[name])
-            parts.append(Items([name], rows, np.zeros_like(rows)))
-        elif name in flags or name in typed:
-            values = (typed.get(name) or reader.decide(name, "category")).values
-            binned = values.dtype != pl.Enum and values.drop_nulls().n_unique() > max(
-                bins, FEW_NUMBERS
-            )
-            parts.append(_value_items(name, values, bins if binned else len(values)))
-            n_binned += binned
-    reasons = ", ".join(left_out[:8]) + f", and {len(left_out) - 8:,} more" * (len(left_out) > 8)
+    present = {} if one_hot is False else _present(flags, others, len(sparse), bool(one_hot))
+    values = {name: typed.values for name, typed in others.items() if name not in present}
+    values |= {
+        name: reader.decide(name, "category").values for name in flags if name not in present
+    }
+    values |= {
+        name: reader.decide(name, kind).values
+        for name, kind in kinds.items()
+        if name in dense and kind not in ("text", "ignored")
+    }
+    binned = {
+        name
+        for name, cells in values.items()
+        if cells.dtype != pl.Enum and cells.drop_nulls().n_unique() > max(bins, FEW_NUMBERS)
+    }
+    parts = [
+        *_sparse_items(table, sparse),
+        *(_marked_item(name, rows) for name, rows in present.items()),
+        *(
+            _value_items(n, cells, bins if n in binned else len(cells))
+            for n, cells in values.items()
+        ),
+    ]
     if not parts:
-        raise table.error("no column gives items." + f" Left out: {reasons}." * bool(reasons))
-    if left_out:
-        warn(f"{table.name}: left out {reasons}.")
-    n_valued = len(flags) + len(typed) - len(present)
-    how = [f"{plural(n_marked, 'column')} that each mark an item"] * (n_marked > 0)
+        raise table.error("every column is left out.")
+    return _baskets(table, parts).described(
+        how_read(len(present) + len(sparse), len(values), len(binned), bins)
+    )
+
+
+def how_read(n_marked: int, n_valued: int = 0, n_binned: int = 0, bins: int = 0) -> str:
+    how = [f"{plural(n_marked, 'column')} marking an item each"] * (n_marked > 0)
     how += [f"{plural(n_valued, 'column')} as column=value"] * (n_valued > 0)
     ranges = f", with {n_binned:,} of them cut into {bins} ranges" * (n_binned > 0)
-    return _baskets(table, parts).described(f"one basket a row: {' and '.join(how)}{ranges}")
+    return f"one basket a row: {' and '.join(how)}{ranges}"
+
+
+def _usable(reader: ColumnReader, names: list[str], has_more: bool) -> dict[str, Typed]:
+    typed = {name: reader.decide(name) for name in names}
+    unused = {name: why for name in names if (why := _why_unused(typed[name]))}
+    if unused:
+        table, left_out = reader.table, reasons(unused)
+        if len(unused) == len(names) and not has_more:
+            raise table.error(
+                f"no column gives items. Left out: {left_out}. See --form and --type."
+            )
+        warn(f"{table.name}: left out {left_out}.")
+    return {name: typed[name] for name in names if name not in unused}
+
+
+def _marked_item(name: str, marks: Flags) -> Items:
+    rows = np.flatnonzero(marks).astype(np.int32)
+    return Items([name], rows, np.zeros_like(rows))
 
 
 def _baskets(table: Table, parts: list[Items]) -> Baskets:
@@ -81,26 +101,19 @@ def _baskets(table: Table, parts: list[Items]) -> Baskets:
     if len(twice := names.filter(names.is_duplicated())):
         raise table.error(f"two columns give the item {examples(twice)}. Rename one.")
     firsts = np.cumsum([0, *(len(part.names) for part in parts)])
-    rows = np.concatenate([part.rows for part in parts], dtype=np.int32, casting="unsafe")
-    codes = [
-        (part.codes + first).astype(np.int32) for part, first in zip(parts, firsts, strict=False)
-    ]
+    rows = np.concatenate([part.rows for part in parts])
+    codes = [part.codes + np.int32(first) for part, first in zip(parts, firsts, strict=False)]
     return from_pairs(table.n_rows, rows, np.concatenate(codes), *distinct(names))
 
 
-class Marks(NamedTuple):
-    rows: Flags
-    bare: bool  # there is nothing but the mark, so its value says nothing
-
-
-def _marks(cells: pl.Series, insist: bool) -> Marks | None:
+def _marks(cells: pl.Series, insist: bool) -> Flags | None:
     """The rows that are ticked, if the column holds only ticks and blanks."""
     if cells.dtype == pl.Boolean:
-        return Marks(cells.fill_null(False).to_numpy(), False)
+        return cells.fill_null(False).to_numpy()
     if cells.dtype.is_numeric():
         values = cells.to_numpy() if cells.dtype.is_integer() else cells.cast(pl.Float64).to_numpy()
-        ones, zeros = values == 1, values == 0
-        return Marks(ones, not zeros.any()) if (ones | zeros | (values != values)).all() else None
+        ones: Flags = values == 1
+        return ones if (ones | (values == 0) | (values != values)).all() else None
     if cells.dtype not in (pl.String, pl.Enum, pl.Categorical) or cells[:200].n_unique() > 8:
         return None
     words = {text: text.strip().lower() for text in cells.drop_nulls().unique().cast(pl.String)}
@@ -108,8 +121,7 @@ def _marks(cells: pl.Series, insist: bool) -> Marks | None:
     if not found <= MARKS | YES | blanks:
         return None
     ticks = [text for text, word in words.items() if word not in blanks]
-    rows = cells.cast(pl.String).is_in(ticks).fill_null(False).to_numpy()
-    return Marks(rows, not found & {"0", "0.0", "false", "f"} and not rows.all())
+    return cells.cast(pl.String).is_in(ticks).fill_null(False).to_numpy()
 
 
 def _why_unused(typed: Typed) -> str:
@@ -120,26 +132,21 @@ def _why_unused(typed: Typed) -> str:
 
 
 def _present(
-    flags: dict[str, Marks], others: dict[str, Typed], n_sparse: int, one_hot: bool | None
+    flags: dict[str, Flags], others: dict[str, Typed], n_sparse: int, one_hot: bool
 ) -> dict[str, Flags]:
     """The columns that stand for one item each, and the rows that have it."""
-    if one_hot is False:
-        return {}
-    marked = {name: marks.rows for name, marks in flags.items()}
     numbers = {n: t.values for n, t in others.items() if t.column.kind == "number"}
     amounts = {
         n: (v > 0).fill_null(False).to_numpy() for n, v in numbers.items() if not (v < 0).any()
     }
     amounts = {name: rows for name, rows in amounts.items() if one_hot or not rows.all()}
-    width, either = len(flags) + len(others) + n_sparse, marked | amounts
+    width, either = len(flags) + len(others) + n_sparse, flags | amounts
     if one_hot or (
         len(either) + n_sparse > 0.8 * width
         and sum(rows.mean() for rows in either.values()) < 0.5 * (len(either) + n_sparse)
     ):
         return either
-    if 2 * (len(flags) + n_sparse) > width:
-        return marked
-    return {name: marks.rows for name, marks in flags.items() if marks.bare}
+    return flags if 2 * (len(flags) + n_sparse) > width else {}
 
 
 def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
@@ -149,12 +156,14 @@ def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
         keep &= np.array([name in wanted for name in table.sparse_names])[entries.col]
         used, codes = np.unique(entries.col[keep], return_inverse=True)
         yield Items(
-            [table.sparse_names[j] for j in used], entries.row[keep].astype(np.int64), codes
+            [table.sparse_names[j] for j in used],
+            entries.row[keep].astype(np.int32),
+            codes.astype(np.int32),
         )
 
 
 def _value_items(name: str, values: pl.Series, bins: int) -> Items:
-    rows = values.is_not_null().arg_true().to_numpy().astype(np.int64)
+    rows = values.is_not_null().arg_true().to_numpy().astype(np.int32)
     values = values.drop_nulls()
     if isinstance(values.dtype, pl.Enum):
         labels, codes = values.dtype.categories.to_list(), values.to_physical().to_numpy()
@@ -167,7 +176,7 @@ def _value_items(name: str, values: pl.Series, bins: int) -> Items:
             write(a) + f"..{write(b)}" * bool(a < b) for a, b in zip(lows, highs, strict=True)
         ]
         codes = highs.searchsorted(numbers)
-    return Items([f"{name}={label}" for label in labels], rows, codes.astype(np.int64))
+    return Items([f"{name}={label}" for label in labels], rows, codes.astype(np.int32))
 
 
 def ranges(numbers: Floats, most: int) -> tuple[Floats, Floats]:

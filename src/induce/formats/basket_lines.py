@@ -19,7 +19,7 @@ from induce.formats.layout import CAPTION, Row
 from induce.formats.source import Source
 from induce.itemsets.baskets import Baskets, baskets_from, starts_of
 
-SAMPLE_LINES = 2000
+FEWEST_LINES, MOST_LINES, SAMPLE_BYTES = 100, 2000, 50_000  # of the sample that is judged
 MOST_ABOVE = 10  # lines of titles
 STRETCH = 1 << 17  # lines that are cut at a time
 
@@ -40,16 +40,16 @@ def find_lines(text: str, separator: str | None, source: Source, insist: bool) -
     header, header_row = source.reading.get("header"), source.reading.get("header_row")
     lines = lines[(header_row or 1) - 1 :]
     lines = lines.filter(~lines.str.contains(_COMMENT))
-    sample = list(islice(filter(None, lines[: 3 * SAMPLE_LINES]), SAMPLE_LINES))
-    if 2 * sum(bool(re.fullmatch(r'"[^"]*"', line)) for line in sample) > len(sample):
-        inner = [line.strip('"') for line in sample]
-        if (found := separator or _separator(inner)) != " " or _are_numbers(inner):
-            lines, sample, separator = lines.str.strip_chars('"'), inner, found  # one column
+    size = lines[:MOST_LINES].str.len_bytes().cum_sum().search_sorted(SAMPLE_BYTES)
+    size = max(size, FEWEST_LINES)
+    sample = list(islice(filter(None, lines[: 3 * size]), size))
+    if not separator and _is_one_column(sample):
+        lines, sample = lines.str.strip_chars('"'), [line.strip('"') for line in sample]
     separator = separator or _separator(sample)
     blank = ~lines.str.contains(f'[^\\s"{re.escape(separator)}]')
     after_gap = blank.shift(fill_value=False).filter(~blank)[: MOST_ABOVE + 1].to_list()
     lines = lines.filter(~blank)
-    rows = [_cells(line, separator) for line in lines[:SAMPLE_LINES]]
+    rows = [_cells(line, separator) for line in lines[:size]]
     if not rows:
         raise source.error("there are no baskets.")
     start = 0 if header_row else _under_titles(rows, after_gap, separator)
@@ -82,6 +82,12 @@ def read_lines(found: Lines, source: Source) -> Baskets:
     how = f"one basket a line, with {between} between items"
     how += "; the first field is not an item" * keyed
     return baskets_from(starts_of(np.concatenate(lengths)), flat, rename, items).described(how)
+
+
+def _is_one_column(lines: Sequence[str]) -> bool:
+    """Whether a spreadsheet has put quotes around whole baskets."""
+    bare = [line for line in lines if not re.fullmatch(r'"[^"]*"', line)]
+    return len(bare) < len(lines) and not any(re.search(f'["{SEPARATORS}]', x) for x in bare[1:])
 
 
 def _are_numbers(lines: Sequence[str]) -> bool:
@@ -117,7 +123,8 @@ def _under_titles(rows: list[Row], after_gap: list[bool], separator: str) -> int
     for i, row in enumerate(rows[: min(MOST_ABOVE, len(rows) - 2)]):
         text, filled = " ".join(row).strip(), [cell for cell in row if cell]
         if numbers and not _WHOLE_NUMBERS.fullmatch(text):
-            if len(row) == len(rows[i + 1]) == len(rows[-1]) or _names_items(rows[i:]):
+            heads = len(row) == len(rows[i + 1]) == len(rows[-1]) and not CAPTION.search(text)
+            if (heads and not after_gap[i + 1]) or _names_items(rows[i:]):
                 break
             start = i + 1
             continue
@@ -133,9 +140,9 @@ def _under_titles(rows: list[Row], after_gap: list[bool], separator: str) -> int
 
 def _names_items(rows: Sequence[Row]) -> bool:
     """Whether the first row is such as "item 1, item 2", or the 0, 1, 2 of a frame."""
-    top, counts = rows[0], _counts(rows[1:])
-    if len(top) > 1 and (not top[0] or BASKET.fullmatch(top[0]) or SIZE.fullmatch(top[0])):
-        top = top[1:]
+    top = rows[0]
+    keyed = len(top) > 1 and bool(not top[0] or BASKET.fullmatch(top[0]) or SIZE.fullmatch(top[0]))
+    top, counts = top[keyed:], _counts([row[keyed:] for row in rows[1:]])
     if not (names := [cell for cell in top if cell]) or any(counts[name] for name in names):
         return False
     return all(map(NUMBERED_ITEM.fullmatch, names)) or (

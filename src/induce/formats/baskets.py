@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from induce.core import frames, settings
-from induce.core.errors import InputError, listing, shown
+from induce.core.errors import InputError, listing
 from induce.core.matrix import is_sparse
 from induce.formats import purchases
-from induce.formats.attributes import read_attributes
+from induce.formats.attributes import how_read, read_attributes
 from induce.formats.basket_lines import find_lines, read_lines
 from induce.formats.basket_names import BASKET
 from induce.formats.columns import checked_kinds
@@ -25,6 +25,7 @@ from induce.itemsets.items import as_items
 from induce.itemsets.objects import from_objects
 
 FORMS = "lines", "long", "one-hot", "table"
+_LISTS = list, tuple, set, frozenset, np.ndarray
 
 
 @dataclass(frozen=True)
@@ -151,33 +152,25 @@ def _from_frame(frame: Any, request: _Request, reading: Reading) -> Baskets:
             "This is a table of itemsets, not of baskets. Give the baskets, or the whole result "
             "of frequent_itemsets; rules need the count of every subset. Filter the rules after."
         )
-    if request.form in (None, "one-hot") and not request.names_columns and columns:
-        how = f"one basket a row: {len(columns):,} columns that each mark an item"
-        if hasattr(frame, "sparse"):  # pandas, if every column is
-            if all(
-                not dtype.fill_value or dtype.fill_value != dtype.fill_value
-                for dtype in set(frame.dtypes)
-            ):
-                return _from_sparse(frame.sparse.to_coo(), frame.columns).described(how)
-        elif set(map(str, set(frame.dtypes))) == {"bool"}:  # pandas' again, as one block
+    quick = None if isinstance(frame, pl.DataFrame) or frame.empty else _from_pandas(frame, request)
+    return quick or _from_table(open_table(frame, reading), request)
+
+
+def _from_pandas(frame: Any, request: _Request) -> Baskets | None:
+    """What would be slow, or lost, if it went to Polars column by column."""
+    if request.form in (None, "one-hot") and not request.names_columns:
+        dtypes, how = set(frame.dtypes), how_read(frame.shape[1])
+        blanks = [getattr(dtype, "fill_value", 1) for dtype in dtypes]
+        if all(frames.is_missing(blank) or blank == 0 for blank in blanks):
+            return _from_sparse(frame.sparse.to_coo(), frame.columns).described(how)
+        if dtypes == {np.dtype(bool)}:
             return _from_flags(frame.to_numpy(), frame.columns).described(how)
-    if not isinstance(frame, pl.DataFrame) and len(frame):
-        listed = [
-            n
-            for n, cells in frame.items()
-            if isinstance(cells.iloc[0], list | tuple | set | frozenset | np.ndarray)
-        ]
-        if (
-            listed
-            and not request.basket
-            and request.item in (None, *listed)
-            and request.form in (None, "lines")
-        ):
-            name = listed[0] if request.item is None else request.item
-            return from_objects(frame[name]).described(
-                f"a list of items in {shown(name)} for each row"
-            )
-    return _from_table(open_table(frame, reading), request)
+    if request.form in (None, "lines") and not request.basket:
+        for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
+            first = next(iter(cells.dropna()), None) if cells.dtype.kind == "O" else None
+            if isinstance(first, _LISTS) and request.item in (None, name):
+                return from_objects(cells).described(purchases.listed_in(name))
+    return None
 
 
 def _from_table(table: Table, request: _Request) -> Baskets:

@@ -34,7 +34,7 @@ def items_in_text(
     given = texts.filter(~texts.is_in(MISSING))
     if given.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all():
         return distinct(texts.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False))
-    weights = pl.DataFrame({"text": texts, "n": np.bincount(codes, None, len(texts))[: len(texts)]})
+    weights = pl.DataFrame({"text": texts, "n": np.bincount(codes, None, len(texts))})
     found = find_categories(dict(weights.drop_nulls().group_by("text").sum().iter_rows()))
     names = {text: None if i is None else found.names[i] for text, i in found.spellings.items()}
     if respelt := sorted((text, name) for text, name in names.items() if name):

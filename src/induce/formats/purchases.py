@@ -25,7 +25,9 @@ def named(table: Table, *patterns: re.Pattern[str]) -> list[str]:
 
 def _repeats(table: Table, name: str) -> bool:
     cells = table.cells(name)
-    return not cells.dtype.is_nested() and cells.drop_nulls().n_unique() < len(cells)
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        return False
+    return any(part.drop_nulls().n_unique() < len(part) for part in (cells[:SAMPLE_ROWS], cells))
 
 
 def _list_separator(cells: pl.Series) -> str | None:
@@ -88,6 +90,7 @@ def _two_columns(table: Table, item: str | None = None) -> tuple[list[str], str]
     if frame.width != 2 or any(dtype.is_nested() for dtype in frame.dtypes):
         return None
     key, item = frame.columns[::-1] if item == frame.columns[0] else frame.columns
+    frame = frame[: 100 * SAMPLE_ROWS]
     plain = all(map(_is_like_a_key, frame)) and frame.n_unique() >= 0.7 * frame.height
     repeating = all(2 < cells.n_unique() <= 0.9 * frame.height for cells in frame)
     return ([key], item) if plain and repeating else None
@@ -95,12 +98,14 @@ def _two_columns(table: Table, item: str | None = None) -> tuple[list[str], str]
 
 def read_purchases(table: Table, keys: Sequence[str], item: str) -> Baskets:
     """Rows with the same keys make a basket. With no keys, each row lists one."""
-    cells, rows = table.cells(item), np.arange(table.n_rows)
-    n, how, quotes = table.n_rows, f"a list of items in {shown(item)} for each row", ""
+    cells, quotes = table.cells(item), ""
     if keys:
         rows, n = _basket_of_each_row(table, keys)
         how = f"an item a row: the basket is {listing(keys)}, and the item is {shown(item)}"
-    elif cells.dtype == pl.String:
+    else:
+        rows, n = np.arange(table.n_rows, dtype=np.int32), table.n_rows
+        how = listed_in(item)
+    if cells.dtype == pl.String and not keys:
         inside = cells.str.extract(r"(?s)^\s*[\[{(](.*)[\]})]\s*$")
         quotes = "\"'" if 2 * inside.count() > cells.count() else '"'  # as Python prints a list
         cells = inside.fill_null(cells) if "'" in quotes else cells
@@ -112,6 +117,10 @@ def read_purchases(table: Table, keys: Sequence[str], item: str) -> Baskets:
     if len(rows) and rows.min() < 0:
         cells, rows = cells.filter(rows >= 0), rows[rows >= 0]
     return from_pairs(n, rows, *_coded(table, cells.alias(item), quotes)).described(how)
+
+
+def listed_in(column: object) -> str:
+    return f"one basket a row, listed in {shown(column)}"
 
 
 def read_spread(table: Table, columns: Sequence[str]) -> Baskets:
@@ -140,52 +149,49 @@ def is_spread(table: Table, columns: Sequence[str]) -> bool:
     return repeating <= 0.3 * len(rows) and n_values < sum(each) and n_values > 2
 
 
-def _basket_of_each_row(table: Table, keys: Sequence[str]) -> tuple[np.ndarray, int]:
+def _basket_of_each_row(table: Table, keys: Sequence[str]) -> tuple[Ints, int]:
     """-1 for a row that names none."""
     frame = table.frame.select(keys)
-    if any(dtype.is_nested() for dtype in frame.dtypes):
+    if any(dtype.is_nested() or dtype in (pl.Object, pl.Binary) for dtype in frame.dtypes):
         raise table.error(f"{listing(keys)} must hold plain values to name the baskets.")
     missing = frame.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
     if missing.any():
         count, place = plural(int(missing.sum()), "row"), table.place(row=int(missing.argmax()))
         if not missing[0] and (given := frame.drop_nulls()).n_unique() == given.height:
             warn(f"{place}: took {count} with no {listing(keys)} to go on with the basket above.")
-            return np.cumsum(~missing) - 1, given.height
+            return np.cumsum(~missing, dtype=np.int32) - 1, given.height
         warn(f"{place}: left out {count} with no {listing(keys)}.")
-    key = frame.to_series() if len(keys) == 1 else frame.to_struct()
-    key = (
-        key.cast(pl.Categorical(pl.Categories.random())).to_physical()
-        if key.dtype == pl.String
-        else key
-    )
-    ranks = key.filter(~missing).rank("dense").to_numpy()
-    if not len(ranks):
+    if missing.all():
         raise table.error(f"no row has a value in {listing(keys)}.")
-    rows = np.full(table.n_rows, -1)
-    rows[~missing] = ranks - 1
-    return rows, int(ranks.max())
+    frame = frame.filter(~missing) if missing.any() else frame
+    rows, values = distinct(_plain(frame.to_series()))
+    for cells in frame.get_columns()[1:]:
+        codes, others = distinct(_plain(cells))
+        rows, values = distinct(pl.Series(rows.astype(np.int64) * len(others) + codes))
+    if missing.any():
+        rows, given_rows = np.full(table.n_rows, -1, np.int32), rows
+        rows[~missing] = given_rows
+    return rows, len(values)
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    """As whole numbers if they all are, or else as floats or text."""
+    if cells.dtype.is_float():
+        cells = cells.cast(pl.Float64).fill_nan(None)
+        whole = ((cells == cells.floor()) & (cells.abs() < 2**53)).all()
+        return cells.cast(pl.Int64) if whole else cells
+    if cells.dtype.is_integer():
+        narrow = cells.cast(pl.Int64, strict=False)
+        if narrow.null_count() == cells.null_count():
+            return narrow
+    return (cells.to_physical() if cells.dtype == pl.Duration else cells).cast(pl.String)
 
 
 def _coded(table: Table, cells: pl.Series, quotes: str) -> tuple[Ints, Ints, pl.Series]:
     """What `from_pairs` takes. Only a file's text is tidied: a frame's is as its owner made it."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         raise table.error(f"{cells.dtype} values cannot be items.", cells.name)
-    if cells.dtype.is_float():
-        cells = cells.cast(pl.Float64).fill_nan(None)
-        whole = ((cells == cells.floor()) & (cells.abs() < 2**53)).all()
-        cells = cells.cast(pl.Int64) if whole else cells
-    if cells.dtype.is_integer():
-        narrow = cells.cast(pl.Int64, strict=False)
-        cells = narrow if narrow.null_count() == cells.null_count() else cells
-    if cells.dtype in (pl.Int64, pl.Float64):
-        values = cells.drop_nulls().unique().sort()
-        codes = cells.replace_strict(values, np.arange(len(values)), default=None)
-    else:
-        coded = cells.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
-        values, codes = coded.dtype.categories.to_series(), coded.to_physical()  # type: ignore[attr-defined]
-    numbers = codes.cast(pl.Int32).fill_null(len(values)).to_numpy()
+    codes, values = distinct(_plain(cells))
     if values.dtype == pl.String and (quotes or table.row_numbers is not None):
-        rename, items = items_in_text(values, numbers, table.place(cells.name), quotes)
-    else:
-        rename, items = distinct(values)
-    return numbers, np.append(rename, np.int32(-1)), items
+        return codes, *items_in_text(values, codes[codes >= 0], table.place(cells.name), quotes)
+    return codes, np.arange(len(values), dtype=np.int32), values

@@ -95,13 +95,15 @@ def baskets_from(starts: Longs, codes: Ints, rename: Ints, items: pl.Series) -> 
 
 
 def from_pairs(n: int, baskets: Any, codes: Any, rename: Ints, items: pl.Series) -> Baskets:
-    """From the basket, below n, and the code of each purchase."""
+    """From the basket, below n, and the code of each purchase. The code -1 is no item."""
     check_size(n, len(codes))
-    starts, grouped = starts_of(np.bincount(baskets, minlength=n)), np.empty(len(codes), np.int32)
+    pieces = spans(len(codes), max(STRETCH, n))
+    sizes = sum((np.bincount(baskets[span], minlength=n) for span in pieces), np.zeros(n, np.int64))
+    starts, grouped = starts_of(sizes), np.empty(len(codes), np.int32)
     free = starts.copy()
-    for span in spans(len(codes), STRETCH):
-        _group(baskets[span].astype(np.int32), codes[span].astype(np.int32), free, grouped)
-    return baskets_from(starts, grouped, rename, items)
+    for span in pieces:
+        _group(baskets[span].astype(np.int32), codes[span].astype(np.int32) + 1, free, grouped)
+    return baskets_from(starts, grouped, np.insert(rename, 0, -1), items)
 
 
 @kernel

@@ -1,11 +1,13 @@
 """A database as a bitset of rows for each item, where counting is an AND and a popcount.
 
 Rows have weights, which popcounts would miss. So each word has a power of two as its weight, and
-a row has a bit for each one in its weight's binary digits. The exponents come before the bitsets.
+a row has a bit for each one in its weight's binary digits. The exponents, a byte each, come
+before the bitsets.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -16,41 +18,85 @@ from induce.core.kernel import compiled_as, inner, kernel, signed, unsigned
 from induce.itemsets.rows import HEAD, items_at
 
 LANES = 4  # words; a bitset's width is a multiple of it
+STRIDE = 64  # words, between looks at whether a candidate has failed
 DIGITS = 32  # of a weight
+
+_WORD = ir.IntType(64)
+_VECTOR = ir.VectorType(_WORD, LANES)
+
+
+def _vectors(context: Any, builder: Any, words: Any, array: Any) -> Any:
+    """Gives the address of the vector at word `at + k`."""
+    data = context.make_array(words)(context, builder, array).data
+    return lambda at, k: builder.bitcast(
+        builder.gep(data, [builder.add(at, k)]), _VECTOR.as_pointer()
+    )
+
+
+def _build_weigh(_: Any, words: Any, *places: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        exponents, start, stop, one, other, flip = cgutils.unpack_tuple(builder, arguments[1])
+        place = _vectors(context, builder, words, arguments[0])
+        shifts = builder.bitcast(place(exponents, _WORD(0)), cgutils.voidptr_t)
+        shift_type, flips = ir.VectorType(ir.IntType(8), LANES), _VECTOR(None)
+        for lane in range(LANES):
+            flips = builder.insert_element(flips, flip, ir.IntType(32)(lane))
+
+        def call(name: str, result: Any, value: Any) -> Any:
+            kind, name = ir.FunctionType(result, [_VECTOR]), f"llvm.{name}.v{LANES}i64"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
+
+        total = cgutils.alloca_once_value(builder, _VECTOR(None))
+        with cgutils.for_range_slice(builder, start, stop, _WORD(LANES)) as (k, _):
+            a, b = (builder.load(place(at, k), align=8) for at in (one, other))
+            counts = call("ctpop", _VECTOR, builder.and_(a, builder.xor(b, flips)))
+            shift = builder.bitcast(builder.gep(shifts, [k]), shift_type.as_pointer())
+            counts = builder.shl(counts, builder.zext(builder.load(shift, align=1), _VECTOR))
+            builder.store(builder.add(builder.load(total), counts), total)
+        return call("vector.reduce.add", _WORD, builder.load(total))
+
+    return types.int64(words, types.StarArgTuple([types.int64] * 6)), generate
+
+
+@compiled_as(_build_weigh)
+def _weigh(
+    words: Longs, exponents: int, start: int, stop: int, one: int, other: int, flip: int
+) -> int:
+    """The weight of `one & (other ^ flip)`, over words `start` to `stop` of the two bitsets."""
+    bits = words[one + start : one + stop] & (words[other + start : other + stop] ^ flip)
+    shifts = words[exponents:].view(np.int8)[start:stop]
+    return int((np.bitwise_count(bits.view(np.uint64)).astype(np.int64) << shifts).sum())
 
 
 def _build_intersect(_: Any, words: Any, *places: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        vector = ir.VectorType(word, LANES)
-        data = context.make_array(words)(context, builder, arguments[0]).data
-        exponents, width, one, other, out = cgutils.unpack_tuple(builder, arguments[1])
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        width, one, other, out = cgutils.unpack_tuple(builder, arguments[1])
+        place = _vectors(context, builder, words, arguments[0])
+        with cgutils.for_range_slice(builder, _WORD(0), width, _WORD(LANES)) as (k, _):
+            both = builder.and_(*(builder.load(place(at, k), align=8) for at in (one, other)))
+            builder.store(both, place(out, k), align=8)
 
-        def call(name: str, result: Any, value: Any) -> Any:
-            kind, name = ir.FunctionType(result, [vector]), f"llvm.{name}.v{LANES}i64"
-            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
-
-        total = cgutils.alloca_once_value(builder, vector(None))
-        with cgutils.for_range_slice(builder, word(0), width, word(LANES)) as (k, _):
-            shifts, a, b, both = (
-                builder.bitcast(builder.gep(data, [builder.add(at, k)]), vector.as_pointer())
-                for at in (exponents, one, other, out)
-            )
-            bits = builder.and_(builder.load(a, align=8), builder.load(b, align=8))
-            builder.store(bits, both, align=8)
-            counts = builder.shl(call("ctpop", vector, bits), builder.load(shifts, align=8))
-            builder.store(builder.add(builder.load(total), counts), total)
-        return call("vector.reduce.add", word, builder.load(total))
-
-    return types.int64(words, types.StarArgTuple([types.int64] * 5)), generate
+    return types.none(words, types.StarArgTuple([types.int64] * 4)), generate
 
 
 @compiled_as(_build_intersect)
-def intersect(words: Longs, exponents: int, width: int, one: int, other: int, out: int) -> int:
-    """AND the bitsets at `one` and `other` into that at `out`. Returns its weight."""
-    both = words[out : out + width] = words[one : one + width] & words[other : other + width]
-    shifts = words[exponents : exponents + width].tolist()
-    return sum((w % 2**64).bit_count() << e for w, e in zip(both.tolist(), shifts, strict=True))
+def intersect(words: Longs, width: int, one: int, other: int, out: int) -> None:
+    words[out : out + width] = words[one : one + width] & words[other : other + width]
+
+
+@inner
+def weight_of_both(words: Longs, exponents: int, width: int, one: int, other: int) -> int:
+    return _weigh(words, exponents, 0, width, one, other, 0)
+
+
+@inner
+def weight_lost(words: Longs, exponents: int, width: int, one: int, other: int, most: int) -> int:
+    """Of the rows in `one` that `other` lacks: Zaki's diffset. It stops once it is over `most`."""
+    lost = start = 0
+    while start < width and lost <= most:
+        lost += _weigh(words, exponents, start, min(start + STRIDE, width), one, other, -1)
+        start += STRIDE
+    return lost
 
 
 @inner
@@ -100,7 +146,7 @@ def to_bitsets(
     for digit in range(DIGITS):  # `sizes` becomes the next free bit of each digit
         stop = used + ((sizes[digit] + 63) >> 6)
         for k in range(used, stop):
-            words[unsigned(start + k)] = digit
+            words[unsigned(start + (k >> 3))] |= digit << 8 * (k & 7)
         sizes[digit], used = 64 * used, stop
     at = 0
     while at < end:
@@ -113,4 +159,6 @@ def to_bitsets(
             for item in items:
                 words[unsigned(word + width * item)] |= mask
         at += HEAD + len(items)
+    for j in range(len(columns)):
+        columns[j].n_rows = weight_of_both(words, start, width, columns[j].at, columns[j].at)
     return top

@@ -28,9 +28,7 @@ class Budget:
     def charge(self, rows: float, items: float, reports: int = 0) -> None:
         with self._lock:
             self.rows += rows
-            self.left -= sum(
-                n * p for n, p in zip((rows, items, reports), self.prices, strict=True)
-            )
+            self.left -= rows * self.prices[0] + items * self.prices[1] + reports * self.prices[2]
             if self.left < 0:
                 raise OverBudget(self.rows)
 

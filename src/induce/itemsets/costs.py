@@ -13,27 +13,27 @@ GRADES = 32  # of frequency, between the minimum and all of the baskets
 
 
 @kernel
-def cost_of(
+def prefers_bitsets(
     columns: Records,
     n_active: int,
     count: int,
     min_count: int,
     shape: tuple[int, int, float],
     ways: Floats,
-) -> tuple[bool, float]:
-    """Whether bitsets are the cheaper way to search a database of `count` baskets, and the cost.
+) -> bool:
+    """Whether bitsets are the cheaper way to search a database of `count` baskets.
 
     `shape` has the cells of its rows, and what `survey` gave.
     """
     cells, width, visits = shape
     by_rows = PER_VISIT * visits * n_active / max(len(columns), 1) + 100.0 * n_active
     if width * (1 + len(columns)) > cells + SPARE_WORDS:
-        return False, by_rows
+        return False
     candidates = n_active * (len(columns) - n_active / 2)
     each = PER_CANDIDATE + PER_WORD * width
     if width > NARROW and candidates * each < by_rows:
         candidates += _candidates(columns, n_active, count, min_count, ways)
-    return candidates * each < by_rows, min(candidates * each, by_rows)
+    return candidates * each < by_rows
 
 
 @inner

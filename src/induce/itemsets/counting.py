@@ -11,7 +11,7 @@ from induce.core.arrays import Ints, Longs, Records
 from induce.core.blocks import Executor, check_cancelled, spans
 from induce.core.kernel import kernel, unsigned
 from induce.itemsets.baskets import Baskets
-from induce.itemsets.bitsets import DIGITS, intersect, survey, to_bitsets
+from induce.itemsets.bitsets import DIGITS, intersect, survey, to_bitsets, weight_of_both
 from induce.itemsets.database import database_of
 from induce.itemsets.rows import COLUMN, list_occurrences, new_sieve, project
 
@@ -69,4 +69,7 @@ def _count(sets: Ints, bitsets: Records, words: Longs, width: int, top: int, cou
             shared += 1
         for k in range(shared, length):
             other, out = bitsets[unsigned(sets[i, k])].at, top + k * width
-            counts[i] = intersect(words, 0, width, out - width if k else other, other, out)
+            if k < length - 1:
+                intersect(words, width, out - width if k else other, other, out)
+            else:
+                counts[i] = weight_of_both(words, 0, width, out - width if k else other, other)

@@ -25,7 +25,7 @@ def commonest_first(baskets: Baskets, min_count: int) -> Longs:
 def database_of(baskets: Baskets, items: Longs, least: int) -> Database:
     """The baskets that hold `least` of `items`, cut down to those."""
     columns = np.zeros(len(items), COLUMN)
-    columns["item"], columns["count"] = items, baskets.counts[items]
+    columns["code"], columns["count"] = items, baskets.counts[items]
     sieve = new_sieve(len(baskets.items), random_keys(len(items)), len(baskets))
     sieve.place[items], sieve.slots[:] = np.arange(len(items)), -1
     bought = int(baskets.counts[items].sum())

@@ -23,6 +23,7 @@ from induce.itemsets.options import RuleOptions, as_fraction
 from induce.itemsets.rules import Rules, rule_table
 
 BLOCK = 1 << 16  # items of itemsets
+_UNSOUND = "These itemsets lack some of their subsets. Give association_rules the baskets."
 _OUTCOMES = "confident", "weak", "insignificant", "redundant"
 
 
@@ -99,7 +100,7 @@ def _tested(basis: Basis, options: RuleOptions) -> tuple[float, ...]:
     would make every fluke of rare items significant. This is Webb's layered correction."""
     longest = max(int(np.diff(source.sets.starts).max(initial=0)) for source in basis.sources)
     if longest > LONGEST:
-        raise InputError(f"Rules have at most {LONGEST} items. Set max_length.")
+        raise InputError(_UNSOUND)
     m, tested = basis.n_frequent, []
     for length in range(2, longest + 1):
         if basis.consequents:
@@ -124,6 +125,8 @@ def _generate(
             if reached == i:  # one itemset has more rules than there is room for
                 budget.trial().charge(len(room.rules), 0)
                 room = room._replace(rules=with_room(room.rules[:0], len(room.rules)))
+            if tally.unsound:
+                raise InputError(_UNSOUND)
             rules = room.rules[: tally.rules]
             budget.charge(len(rules), rules["length"].sum())
             parts.append(rules.view(np.int64).copy())  # NumPy copies records field by field

@@ -18,12 +18,10 @@ import numpy as np
 from induce.core.arrays import Floats, Ints, Longs, Record, Records, record
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.vector import copy, part
-from induce.itemsets.bitsets import intersect, is_within, survey, to_bitsets
-from induce.itemsets.costs import SPARE_WORDS, cost_of
+from induce.itemsets.bitsets import intersect, is_within, survey, to_bitsets, weight_lost
+from induce.itemsets.costs import SPARE_WORDS, prefers_bitsets
 from induce.itemsets.rows import Sieve, deliver, forget, list_occurrences, project
 
-WORK = 1 << 24  # cells and words, about 10 ms
-FEW = 4  # active items, below which it does not pay to count the inactive ones
 ALL, CLOSED, MAXIMAL = range(3)
 
 
@@ -67,11 +65,11 @@ class Workspace(NamedTuple):
 
 
 @kernel
-def descend(w: Workspace, sieve: Sieve) -> Status:
-    """Go on with the search, for a bounded amount of work."""
+def descend(w: Workspace, sieve: Sieve, work: int) -> Status:
+    """Go on with the search, for about `work` nanoseconds, as its steps are reckoned."""
     state = w.state[0]
     state.work = 0
-    while state.work < WORK:
+    while state.work < work:
         node = w.nodes[state.depth]
         if node.child == node.stop:
             if state.depth == 0:
@@ -153,7 +151,7 @@ def _begin(w: Workspace, node: Record, child: Record, column: Record) -> None:
     child.n_optional = node.n_optional
     child.cells = child.cells_top = node.cells_top
     child.exponents, child.width, child.words_top = node.exponents, node.width, node.words_top
-    _insert(w.prefixes, node.prefix, child, 2 * signed(column.item))
+    _insert(w.prefixes, node.prefix, child, 2 * signed(column.code))
 
 
 @inner
@@ -178,7 +176,7 @@ def _extend(w: Workspace, child: Record, item: int) -> None:
 @inner
 def _add_column(w: Workspace, child: Record, item: int, count: int, at: int) -> None:
     new = w.columns[child.columns + child.n_columns]
-    new.item, new.count, new.at = item, count, at
+    new.code, new.count, new.at = item, count, at
     child.n_columns += 1
 
 
@@ -206,35 +204,41 @@ def _count_bitsets(w: Workspace, node: Record, child: Record, column: Record) ->
     state, width = w.state[0], node.width
     columns = part(w.columns, node.columns, node.n_columns)
     later = node.child + 1 if state.kind != ALL else node.n_columns
-    state.work += (width + 8) * (node.child + node.n_columns - later)
+    state.work += (4 + width // 4) * node.child + (2 + width // 32) * (node.n_columns - later)
     for j in range(later, node.n_columns):
         if columns[j].count >= column.count and is_within(w.words, width, column.at, columns[j].at):
             return False
     for j in range(node.child):
-        count = _intersect(w, child, column.at, columns[j].at)
+        count = _count_with(w, child, column.at, column.n_rows, columns[j].at)
         if count == child.count:
-            _extend(w, child, signed(columns[j].item))
+            _extend(w, child, signed(columns[j].code))
         elif count >= state.min_count:
-            _add_column(w, child, columns[j].item, count, child.words_top)
-            child.words_top += width
+            _add_column(w, child, columns[j].code, count, columns[j].at)
     _close_active(w, child)
+    if child.n_active > (state.kind == ALL):
+        for new in part(w.columns, child.columns, child.n_active):
+            intersect(w.words, width, column.at, new.at, child.words_top)
+            new.at, new.n_rows = child.words_top, new.count
+            child.words_top += width
     if child.n_active or state.kind == MAXIMAL:
+        # An inactive item keeps its ancestor's bitset. It is counted only if that is worth while.
+        counted = state.kind == MAXIMAL or width <= 2 * child.n_active
         for j in range(later, node.n_columns):
-            if child.n_active < FEW and state.kind == CLOSED:  # an ancestor's bitset will do
-                _add_column(w, child, columns[j].item, columns[j].count, columns[j].at)
-                continue
-            count = _intersect(w, child, column.at, columns[j].at)
+            count = signed(columns[j].count)
+            if counted:
+                count = _count_with(w, child, column.at, column.n_rows, columns[j].at)
             if count >= state.min_count:
-                _add_column(w, child, columns[j].item, count, child.words_top)
-                child.words_top += width
+                _add_column(w, child, columns[j].code, count, columns[j].at)
                 if not child.n_active:  # one is enough to show that it is not maximal
                     break
     return True
 
 
 @inner
-def _intersect(w: Workspace, child: Record, one: int, other: int) -> int:
-    return intersect(w.words, child.exponents, child.width, one, other, child.words_top)
+def _count_with(w: Workspace, child: Record, bitset: int, weight: int, other: int) -> int:
+    """The count of a bitset of this weight with another. It is exact only if it is frequent."""
+    most = weight - w.state[0].min_count
+    return weight - weight_lost(w.words, child.exponents, child.width, bitset, other, most)
 
 
 @inner
@@ -242,17 +246,18 @@ def _look_ahead(w: Workspace, child: Record, column: Record) -> bool:
     """Bayardo's look-ahead: if the child is frequent with all of its active items, no other
     itemset under it is maximal, and it takes them all. False if that one is not maximal either."""
     columns, min_count = part(w.columns, child.columns, child.n_columns), w.state[0].min_count
-    bitset, count, spare = column.at, child.count, child.words_top + child.width
+    bitset, count = column.at, child.count
     for j in range(child.n_active - 1, -1, -1):
-        bitset, count = child.words_top, _intersect(w, child, bitset, columns[j].at)
+        count = _count_with(w, child, bitset, count, columns[j].at)
         if count < min_count:
             return True
+        intersect(w.words, child.width, bitset, columns[j].at, child.words_top)
+        bitset = child.words_top
     for j in range(child.n_active, child.n_columns):
-        other = columns[j].at
-        if intersect(w.words, child.exponents, child.width, bitset, other, spare) >= min_count:
+        if _count_with(w, child, bitset, count, columns[j].at) >= min_count:
             return False
     for j in range(child.n_active):
-        _extend(w, child, signed(columns[j].item))
+        _extend(w, child, signed(columns[j].code))
     child.count, child.n_active, child.n_columns = count, 0, 0
     return True
 
@@ -266,11 +271,11 @@ def _count_rows(
     rows = part(w.cells, node.cells, node.cells_top - node.cells) if state.depth else w.root
     places, counts = part(rows, column.at, column.n_rows), part(w.counts, 0, node.n_columns)
     frequent = part(w.frequent, 0, deliver(rows, places, state.min_count, counts, w.frequent))
-    state.work += 4 * column.volume
+    state.work += 6 * column.volume
     closed = True
     for j in frequent:  # until the database is made, `at` is the item's number in the parent
         if j < node.child:
-            item = signed(w.columns[node.columns + j].item)
+            item = signed(w.columns[node.columns + j].code)
             if counts[j] == child.count:
                 _extend(w, child, item)
             else:
@@ -280,7 +285,7 @@ def _count_rows(
         for j in frequent:
             if j > node.child:
                 closed &= counts[j] < child.count
-                _add_column(w, child, w.columns[node.columns + j].item, counts[j], j)
+                _add_column(w, child, w.columns[node.columns + j].code, counts[j], j)
     forget(rows, places, column.volume, counts)
     least = 2 if state.kind == ALL else 1  # the counts of single items are known
     searched = state.kind != ALL or child.length - child.n_optional + 1 < reach
@@ -304,7 +309,9 @@ def _make_database(
         sieve.place[columns[j].at] = -1
     width, visits = survey(rows, end, w.sizes)
     min_count = w.state[0].min_count
-    if cost_of(columns, child.n_active, child.count, min_count, (end, width, visits), w.ways)[0]:
+    if prefers_bitsets(
+        columns, child.n_active, child.count, min_count, (end, width, visits), w.ways
+    ):
         child.exponents, child.width = child.words_top, width
         child.words_top = to_bitsets(rows, end, w.sizes, width, columns, w.words, child.words_top)
     else:

@@ -123,10 +123,11 @@ class RulesEvidence:
             f"or more, from the itemsets {self.itemsets.threshold()}"
             + cut_short(None if self.itemsets.stopped_by else self.stopped_by)
         ]
+        more = "no more" if self.significance in (None, 1) else "not clearly more"
         dropped = {
             f"with lift under {self.min_lift}": self.n_weak,
             f"that may be chance (corrected p over {self.significance})": self.n_insignificant,
-            "no more confident than a shorter rule": self.n_redundant,
+            f"{more} confident than a shorter rule": self.n_redundant,
         }
         if reasons := [f"{n:,} {why}" for why, n in dropped.items() if n]:
             lines.append(f"left out: {'; '.join(reasons)}")

@@ -32,7 +32,9 @@ RULE = record(
 )
 TEST = record(both=np.int32, a=np.int32, b=np.int32, p=np.float64)
 TALLY = record(
-    **dict.fromkeys(["rules", "confident", "weak", "insignificant", "redundant", "work"], np.int64)
+    **dict.fromkeys(
+        ["rules", "confident", "weak", "insignificant", "redundant", "unsound", "work"], np.int64
+    )
 )
 
 
@@ -143,6 +145,9 @@ def _judge(
     """Keep the rule, or count the reason why not."""
     tally, a, b = room.tally[0], signed(rule.a), signed(rule.b)
     tally.confident += 1
+    if min(a, b) < count or a + b - count > wanted.n_baskets:  # the itemsets came from a bad file
+        tally.unsound += 1
+        return
     if count * wanted.n_baskets / (a * b) < wanted.min_lift:
         tally.weak += 1
         return
@@ -153,12 +158,39 @@ def _judge(
         tally.work += 20
     rule.p = test.p
     left = (1 << length) - 1 ^ rule.right
-    if min(test.p * wanted.corrections[length], 1.0) > wanted.significance:
+    if not _is_significant(rule.p, length, wanted):
         tally.insignificant += 1
-    elif not wanted.keep_redundant and _is_redundant(left, right_key, count, a, index, room):
-        tally.redundant += 1
-    else:
+    elif wanted.keep_redundant or not (
+        _has_freeloader(rule, left, right_key, count, index, wanted, room)
+        or _is_redundant(left, right_key, count, a, index, room)
+    ):
         tally.rules += 1
+    else:
+        tally.redundant += 1
+
+
+@inner
+def _is_significant(p: float, length: int, wanted: Wanted) -> bool:
+    return bool(min(p * wanted.corrections[length], 1.0) <= wanted.significance)
+
+
+@inner
+def _has_freeloader(
+    rule: Record, left: int, right_key: int, count: int, index: Index, wanted: Wanted, room: Room
+) -> bool:
+    """Webb's test: among the baskets with the rest of the antecedent, each of its items must go
+    with the consequent significantly. Any item at all raises the confidence half the time."""
+    items = left if left - 1 & left and wanted.significance < 1 else 0
+    while items:
+        k, items = pop_lowest(items)
+        without = index.keys[rule.itemset] ^ room.keys[k]
+        b, n = _count_of(index, without), _count_of(index, without ^ right_key)
+        room.tally[0].work += 20
+        if count * n <= rule.a * b or b < count:
+            return True
+        if not _is_significant(p_value(count, rule.a, b, n), rule.length, wanted):
+            return True
+    return False
 
 
 @inner

@@ -1,11 +1,11 @@
 """Finding an itemset by its key, the exclusive or of a random number for each of its items."""
 
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from induce.core.arrays import Longs, Records, record
+from induce.core.errors import InputError
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.vector import part, prefetch
 from induce.itemsets.baskets import stretches
@@ -25,12 +25,12 @@ class Index(NamedTuple):
 
 def index_of(sets: Sets, n_items: int) -> Index:
     n = len(sets.counts)
-    for seed in count():
+    for seed in range(8):
         slots = np.zeros(1 << (3 * n // 2).bit_length(), SLOT)
         index = Index(random_keys(n_items, seed), np.empty(n, np.int64), slots)
         if all(_insert(index, sets, *run) for run in stretches(sets.starts)):
-            break
-    return index
+            return index
+    raise InputError("An itemset is listed twice. Give association_rules the baskets.")
 
 
 def places_of(index: Index, keys: Longs) -> Longs:

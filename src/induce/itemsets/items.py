@@ -9,6 +9,8 @@ from induce.core import frames
 from induce.core.arrays import Ints, Longs
 from induce.core.errors import InputError, shown
 
+MANY = 20_000  # values, below which it is quickest just to sort them
+
 
 def as_items(objects: list[Any]) -> tuple[Ints, pl.Series]:
     """As `distinct`. Numbers stay numbers if all are; other objects become their text."""
@@ -48,10 +50,28 @@ def _texts(objects: list[Any]) -> list[str | None]:
 
 def distinct(values: pl.Series) -> tuple[Ints, pl.Series]:
     """Each value's index among the distinct ones, or -1 if it is missing; and those, in order."""
-    ranks = values.rank("dense").cast(pl.Int32).fill_null(0).to_numpy() - 1
+    if values.dtype == pl.String and len(values) > MANY:
+        codes, texts, _ = frames.factorize(values)
+        ranks, items = _ranked(pl.Series(texts, dtype=pl.String))
+        return np.append(ranks, np.int32(-1))[codes], items
+    if values.dtype == pl.Int64 and values.count() and not values.has_nulls():
+        numbers = values.to_numpy()
+        least = int(numbers.min())
+        if (span := int(numbers.max()) - least + 1) <= 4 * len(numbers) + MANY:
+            offsets, met = np.empty(len(numbers), np.uint32), np.zeros(span, np.bool_)
+            np.subtract(numbers, least, out=offsets, casting="unsafe")
+            met[offsets] = True
+            ranks = np.cumsum(met, dtype=np.int32) - 1
+            return ranks[offsets], pl.Series("item", np.flatnonzero(met) + least)
+    return _ranked(values)
+
+
+def _ranked(values: pl.Series) -> tuple[Ints, pl.Series]:
+    dense = values.rank("dense")
+    ranks = (dense.fill_null(0) if dense.has_nulls() else dense).to_numpy().astype(np.int32) - 1
     places = np.empty(ranks.max(initial=-1) + 2, np.uint32)
     places[ranks] = np.arange(len(ranks), dtype=np.uint32)
-    return ranks, values.gather(places[:-1]).alias("item")
+    return ranks, values[places[:-1]].alias("item")
 
 
 def list_column(items: pl.Series, starts: Longs, codes: Ints) -> pl.Series:
@@ -60,7 +80,7 @@ def list_column(items: pl.Series, starts: Longs, codes: Ints) -> pl.Series:
 
     if not len(codes):
         return pl.Series([[]] * (len(starts) - 1), dtype=pl.List(items.dtype))
-    (values,) = nanoarrow.c_array_stream(items.gather(codes.view(np.uint32)).rechunk())
+    (values,) = nanoarrow.c_array_stream(items[codes.view(np.uint32)].rechunk())
     kind = nanoarrow.large_list(values.schema)
     return pl.Series(
         nanoarrow.c_array_from_buffers(kind, len(starts) - 1, [None, starts], children=[values])

@@ -12,11 +12,12 @@ from induce.core import cpython as py
 from induce.core.arrays import Ints, Longs, Records, record
 from induce.core.blocks import spans
 from induce.core.errors import InputError, shown
+from induce.core.frames import is_missing
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.itemsets.baskets import Baskets, baskets_from, check_size
 from induce.itemsets.items import as_items
 
-SLOT = record(key=np.int64, item=np.int64, code=np.int32, kind=np.int32)
+SLOT = record(key=np.int64, address=np.int64, code=np.int32, kind=np.int32)
 EMPTY, INT, STR, OTHER = range(4)
 STRETCH = 1 << 20  # baskets measured, or items numbered, in one call
 
@@ -56,8 +57,6 @@ def from_objects(given: Iterable[Any]) -> Baskets:
 def _as_list(basket: Any) -> Any:
     if type(basket) in (list, tuple):
         return basket
-    if basket is None or (isinstance(basket, float) and basket != basket):
-        return ()
     if isinstance(basket, np.ndarray) and basket.ndim == 1:
         return basket.tolist()
     if isinstance(basket, str | bytes):
@@ -67,9 +66,11 @@ def _as_list(basket: Any) -> Any:
         )
     if isinstance(basket, Mapping):
         raise InputError("A basket is a mapping. Give its keys, or make a frame of the records.")
-    if not isinstance(basket, Iterable):
+    if isinstance(basket, Iterable):
+        return list(basket)
+    if not is_missing(basket):
         raise InputError(f"A basket must be a list of items, not {shown(basket)}.")
-    return list(basket)
+    return ()
 
 
 def _unreadable(baskets: list[Any], i: int) -> InputError:
@@ -152,10 +153,10 @@ def _probe(objects: Objects, item: int, key: int, kind: int, slots: Records, new
     at = key  # so that neighbouring numbers never collide
     while True:
         slot = slots[unsigned(at & len(slots) - 1)]
-        if slot.kind == kind and slot.key == key and _is_equal(slot.item, item, kind):
+        if slot.kind == kind and slot.key == key and _is_equal(slot.address, item, kind):
             return signed(slot.code)
         if slot.kind == EMPTY:
-            slot.key, slot.item, slot.code, slot.kind = key, item, new, kind
+            slot.key, slot.address, slot.code, slot.kind = key, item, new, kind
             return -1 if py.list_append(objects.met, item) else new
         at += ((key ^ key >> 31) & 0x7FFFFFFF) * 0x9E3779B1 >> 24 | 1
 

@@ -12,7 +12,7 @@ from induce.itemsets.budget import MAX_MEMORY
 from induce.itemsets.found import Lengths
 
 KINDS = "all", "closed", "maximal"
-NO_LIMIT = 2**31
+NO_LIMIT = 2**30
 
 _NONE = settings.one_of(None)
 _WHOLE = settings.either(settings.whole(1), _NONE)

@@ -19,8 +19,9 @@ HEAD = 2  # cells before a row's items
 AHEAD = 8  # rows, by which memory is asked for before it is needed
 MOST_SLOTS = 1 << 17  # so that the search for equal rows stays in the cache
 
-# `at` is the start of the occurrence list, or of the bitset. `volume` is the cells in its rows.
-COLUMN = record(item=np.int32, count=np.int32, at=np.int64, n_rows=np.int64, volume=np.int64)
+# An item's occurrence list or bitset starts `at`. `n_rows` is the length of the one, or the weight
+# of the other, which lacks rows that were too short to keep. `volume` is the cells in its rows.
+COLUMN = record(code=np.int32, count=np.int32, at=np.int64, n_rows=np.int64, volume=np.int64)
 
 
 class Sieve(NamedTuple):
@@ -44,7 +45,7 @@ def _few_keys() -> Longs:
 
 
 def new_sieve(n_old: int, keys: Longs, n_rows: int) -> Sieve:
-    slots = np.empty(min(1 << (2 * n_rows).bit_length(), MOST_SLOTS), np.int64)
+    slots = np.empty(min(1 << int(2 * n_rows).bit_length(), MOST_SLOTS), np.int64)
     return Sieve(np.full(n_old, -1, np.int32), keys, slots, np.zeros(len(keys), np.int32))
 
 

@@ -2,8 +2,9 @@
 
 import threading
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from induce.core.steps import Steps
 from induce.itemsets.baskets import Baskets
 from induce.itemsets.bitsets import DIGITS, survey, to_bitsets
 from induce.itemsets.budget import Budget
-from induce.itemsets.costs import GRADES, cost_of
+from induce.itemsets.costs import GRADES, prefers_bitsets
 from induce.itemsets.database import Database, commonest_first, database_of
 from induce.itemsets.descent import ALL, FOUND, MAXIMAL, NODE, STATE, Status, Workspace, descend
 from induce.itemsets.evidence import Level
@@ -21,8 +22,11 @@ from induce.itemsets.found import Found, Lengths
 from induce.itemsets.rows import Sieve, list_occurrences, new_sieve
 
 MOST_BLOCKS = 64
-BLOCK_COST = 300_000  # nanoseconds; a smaller block is not worth a call
+WORK, HEAD_START = 10_000_000, 2_000_000  # nanoseconds in one call, and in the first
 _STACKS = "nodes", "columns", "prefixes", "cells", "words"
+
+
+Worker = tuple[Workspace, Sieve]
 
 
 class Query(NamedTuple):
@@ -50,10 +54,7 @@ def search(
     if query.kind != MAXIMAL or everywhere.all():
         report = len(baskets), len(prefix), len(prefix) * (query.kind == ALL)
         parts.append(budget.spend(Found(np.array([report], FOUND), prefix), query.lengths))
-    for found, finished in executor.map(run.explore, run.blocks()):
-        parts += found
-        if not finished:
-            break
+    parts += run.explore(executor)
     too_long = len(prefix) > query.lengths.most or any(w.state["too_long"] for w, _ in run.idle)
     return Outcome(Found.joined(parts), too_long)
 
@@ -66,8 +67,8 @@ class _Search:
     query: Query
     budget: Budget
     steps: Steps
-    idle: list[tuple[Workspace, Sieve]] = field(default_factory=list)
-    done: float = 0.0
+    idle: list[Worker] = field(default_factory=list)
+    done: int = 0  # blocks
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self) -> None:
@@ -75,7 +76,7 @@ class _Search:
         sizes = np.empty(DIGITS, np.int64)
         width, visits = survey(cells, end, sizes)
         counts = len(columns), self.n_baskets, self.query.min_count
-        vertical, self.cost = cost_of(columns, *counts, (end, width, visits), np.empty(GRADES))
+        vertical = prefers_bitsets(columns, *counts, (end, width, visits), np.empty(GRADES))
         self.width = width if vertical else 0
         self.words: Longs = np.empty(self.width * (1 + len(columns)), np.int64)
         if vertical:
@@ -83,42 +84,53 @@ class _Search:
         else:
             list_occurrences(cells, end, columns)
 
-    def blocks(self) -> list[tuple[int, int, float]]:
-        """Runs of the root's children, each with its share of the work, as far as one can tell."""
-        columns = self.database.columns
-        if not len(columns):
-            return []
-        n = int(min(MOST_BLOCKS, max(self.cost / BLOCK_COST, len(columns) // 4, 1)))
-        n = min(n, 12) if self.cost < 12 * BLOCK_COST else n
-        work = np.cumsum(columns["volume"] + columns["volume"].mean() + 1)
-        cuts = np.unique([0, *work.searchsorted(np.arange(1, n) * work[-1] / n), len(columns)])
-        return [(a, b, 1 / (len(cuts) - 1)) for a, b in pairwise(cuts.tolist())]
-
-    def explore(self, block: tuple[int, int, float]) -> tuple[list[Found], bool]:
-        """What is under these children, and whether that is all."""
-        if self.steps.stopped:
-            return [], False
-        with self.lock:
-            spare = self.idle.pop() if self.idle else None
-        w, sieve = spare or self._workspace()
-        state, parts = w.state[0], []
-        w.nodes[0].child, w.nodes[0].stop, share = block
-        while True:
-            status = descend(w, sieve)
-            if status == Status.NEEDS_ROOM:
-                w = w._replace(**{s: with_room(getattr(w, s), state[s]) for s in _STACKS})
-                continue
-            reports = w.found[: state.n_found].view(np.int32).copy().view(FOUND)
-            found = Found(reports, w.written[: state.n_written].copy())
-            parts.append(self.budget.spend(found, self.query.lengths))
-            state.n_found = state.n_written = 0
-            self.done += share * (status == Status.DONE)
-            if self.steps.report("counting itemsets", self.done) or status == Status.DONE:
+    def explore(self, executor: Executor) -> list[Found]:
+        """The start is made on this thread, since most small searches end there."""
+        start = self._workspace()
+        start[0].nodes[0].stop = n = len(self.database.columns)
+        start, found, finished = self._advance(start, HEAD_START)
+        if finished:
+            self.idle.append(start)
+            return [found]
+        root = start[0].nodes[0]
+        root.stop = first = int(root.child)
+        volumes = self.database.columns["volume"][first:]
+        work = np.cumsum([0, *(volumes + volumes.sum() / n + 1)])
+        cuts = first + np.unique(work.searchsorted(np.linspace(0, work[-1], MOST_BLOCKS)))
+        blocks, parts = [start, *pairwise(cuts.tolist())], [found]
+        for more, finished in executor.map(partial(self._finish, len(blocks)), blocks):
+            parts += more
+            if not finished:
                 break
-        self.idle.append((w, sieve))
-        return parts, status == Status.DONE
+        return parts
 
-    def _workspace(self) -> tuple[Workspace, Sieve]:
+    def _finish(self, n_blocks: int, block: Any) -> tuple[list[Found], bool]:
+        """What is under a run of the root's children, or in a search that has begun; and whether
+        that is all."""
+        if not isinstance(block[0], Workspace):
+            with self.lock:
+                children, block = block, self.idle.pop() if self.idle else None
+            block = block or self._workspace()
+            block[0].nodes[0].child, block[0].nodes[0].stop = children
+        parts, finished = [], False
+        while not (finished or self.steps.report("counting itemsets", self.done / n_blocks)):
+            block, found, finished = self._advance(block, WORK)
+            parts.append(found)
+        self.done += 1
+        self.idle.append(block)
+        return parts, finished
+
+    def _advance(self, worker: Worker, work: int) -> tuple[Worker, Found, bool]:
+        w, sieve = worker
+        state = w.state[0]
+        while (status := descend(w, sieve, work)) == Status.NEEDS_ROOM:
+            w = w._replace(**{s: with_room(getattr(w, s), state[s]) for s in _STACKS})
+        reports = w.found[: state["n_found"]].view(np.int32).copy().view(FOUND)
+        found = Found(reports, w.written[: state["n_written"]].copy())
+        state["n_found"] = state["n_written"] = 0
+        return (w, sieve), self.budget.spend(found, self.query.lengths), status == Status.DONE
+
+    def _workspace(self) -> Worker:
         columns, cells, end, keys = self.database
         n, length = len(columns), len(self.prefix)
         w = Workspace(

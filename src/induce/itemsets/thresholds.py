@@ -12,7 +12,7 @@ from induce.itemsets.descent import ALL
 from induce.itemsets.search import Query, search
 
 USUAL = 20_000  # itemsets, when the user names no support
-SLACK = 16  # a trial is given up at this many times the reports that are wanted
+SLACK = 4  # a trial is given up at this many times the reports that are wanted
 
 
 def count_for(wanted: int, baskets: Baskets, query: Query, executor: Executor, steps: Steps) -> int:

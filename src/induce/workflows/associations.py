@@ -71,7 +71,8 @@ def association_rules(
 
     `consequent` names the items that may be on the right, and `max_consequent` limits how many
     are. `significance` is the highest corrected p-value to keep. A rule is redundant if part of
-    its antecedent is as confident. `top_k` keeps the rules that are in most baskets.
+    its antecedent is as confident or, given a `significance`, not significantly less so.
+    `top_k` keeps the rules that are in most baskets.
 
     >>> rules = association_rules([["jam", "tea"], ["tea"], ["jam", "tea"]], 1, min_count=2)
     >>> rules.table.select("antecedent", "consequent", "count").rows()
