@@ -69,6 +69,12 @@ FILES = {
     "quoted lines": lambda b: "\n".join(quoted(b)),
     "title": lambda b: "Till export 2024\n" + lines(b),
     "title and gap": lambda b: "Corner shop\n\n" + lines(b),
+    "padded title": lambda b: "Values,,,\n" + lines(b),
+    "a broken line": lambda b: lines(b).replace("whole milk", '"whole\nmilk"'),
+    "keys as floats": lambda b: (
+        "order,item,n\n" + lines((f"{int(t[1:]):.1E}", i, 1) for t, i in long(b))
+    ),
+    "a row of dashes": lambda b: "order,item\n-,\n" + lines(long(b)),
     "comment": lambda b: "# from the till, on Monday\n" + lines(b),
     "header": lambda b: "items\n" + lines(b),
     "padded": lambda b: lines(padded(b)),

@@ -25,6 +25,7 @@ STRETCH = 1 << 17  # lines that are cut at a time
 
 _WHOLE_NUMBERS = re.compile(r"[\d\s-]+")
 _FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
+_QUOTED_FIELD = re.compile(f'(?m)(?<![^\n{SEPARATORS}])"(?:[^"]|"")*+"(?![^\n{SEPARATORS}])')
 _COMMENT = r"^(#\s|#$|%\s|%$|//|@[A-Z]{3})"
 
 
@@ -36,7 +37,7 @@ class Lines(NamedTuple):
 
 def find_lines(text: str, separator: str | None, source: Source, insist: bool) -> Lines | None:
     """None if the text is rather a table."""
-    lines = pl.Series([text]).str.split("\n").explode(empty_as_null=False).str.strip_chars(" \r")
+    lines = _lines_of(text)
     header, header_row = source.reading.get("header"), source.reading.get("header_row")
     lines = lines[(header_row or 1) - 1 :]
     lines = lines.filter(~lines.str.contains(_COMMENT))
@@ -82,6 +83,18 @@ def read_lines(found: Lines, source: Source) -> Baskets:
     how = f"one basket a line, with {between} between items"
     how += "; the first field is not an item" * keyed
     return baskets_from(starts_of(np.concatenate(lengths)), flat, rename, items).described(how)
+
+
+def _lines_of(text: str) -> pl.Series:
+    """A line break between quotes is a space."""
+
+    def cut(text: str) -> pl.Series:
+        return pl.Series([text]).str.split("\n").explode(empty_as_null=False).str.strip_chars(" \r")
+
+    lines = cut(text)
+    if '"' in text and (lines.str.count_matches('"', literal=True) % 2 > 0).any():
+        return cut(_QUOTED_FIELD.sub(lambda field: field[0].replace("\n", " "), text))
+    return lines
 
 
 def _is_one_column(lines: Sequence[str]) -> bool:
@@ -133,7 +146,13 @@ def _under_titles(rows: list[Row], after_gap: list[bool], separator: str) -> int
         if separator != " " and len(filled) > 2:
             break
         wordy = separator != " " and len(filled) == 1 and (CAPTION.search(text) or ":" in text)
-        if (after_gap[i + 1] and recurring) or wordy or _names_items(rows[i + 1 :]):
+        spans_columns = len(filled) == 1 < len(row) and all(r[-1] for r in rows[i + 1 :])
+        if (
+            (after_gap[i + 1] and recurring)
+            or wordy
+            or spans_columns
+            or _names_items(rows[i + 1 :])
+        ):
             start = i + 1
     return start
 

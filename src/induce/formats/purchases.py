@@ -9,6 +9,7 @@ import polars as pl
 from induce.core.arrays import Ints
 from induce.core.errors import listing, plural, shown, warn
 from induce.formats import basket_names as names
+from induce.formats.categories import MISSING
 from induce.formats.delimited import SEPARATORS
 from induce.formats.item_cells import items_in_text, split_cells
 from induce.formats.table import Table
@@ -73,8 +74,9 @@ def find_columns(table: Table, keys: list[str], item: str | None) -> tuple[list[
 
 
 def _is_like_a_key(cells: pl.Series) -> bool:
-    texts = cells[:SAMPLE_ROWS].drop_nulls().cast(pl.String)
-    return not texts.str.contains(r"^\d*[.,]\d*[1-9]").any()
+    """Unlike a measurement, which has fractions."""
+    texts = _plain(cells[:SAMPLE_ROWS]).cast(pl.String).str.replace(",", ".")
+    return not (texts.cast(pl.Float64, strict=False) % 1 > 0).any()
 
 
 def _lists_recur(cells: pl.Series) -> bool:
@@ -154,6 +156,9 @@ def _basket_of_each_row(table: Table, keys: Sequence[str]) -> tuple[Ints, int]:
     frame = table.frame.select(keys)
     if any(dtype.is_nested() or dtype in (pl.Object, pl.Binary) for dtype in frame.dtypes):
         raise table.error(f"{listing(keys)} must hold plain values to name the baskets.")
+    if table.row_numbers is not None:
+        text = pl.col(pl.String)
+        frame = frame.with_columns(pl.when(~text.is_in(["-", *MISSING])).then(text))
     missing = frame.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy()
     if missing.any():
         count, place = plural(int(missing.sum()), "row"), table.place(row=int(missing.argmax()))
