@@ -172,6 +172,14 @@ def test_a_basket_made_of_two_columns(write):
     assert contents(path, basket=["member number", "date"]) == [["jam", "tea"], ["tea"], ["tea"]]
 
 
+def test_spellings_among_many_items(write):
+    baskets = [["Straße", f"sku {i}"] for i in range(1500)] + [
+        ["SKU  7.", "STRASSE", "NA", "sku-7"]
+    ]
+    assert ["SKU  7.", "Straße", "sku-7"] in contents(write(lines(baskets)), form="lines")
+    assert contents(write(lines(baskets)), form="lines").count(["SKU  7.", "Straße"]) == 1
+
+
 def test_spellings_of_an_item_are_one_in_a_file_but_not_in_python(write):
     baskets = [["Milk", "tea"], ["milk "], ["milk", "MILK", "tea"], ["milk", "jam"]]
     with pytest.warns(InduceWarning, match="is read as 'milk'"):

@@ -34,7 +34,7 @@ def read_attributes(
 ) -> Baskets:
     """`one_hot` is None to let the cells decide. `columns` may include sparse ones."""
     reader = ColumnReader(table)
-    dense = [name for name in columns if name in table.frame or name in kinds]
+    dense = [name for name in columns if name not in table.sparse_index or name in kinds]
     sparse = set(columns) - set(dense)
     marks = {name: _marks(table.cells(name), bool(one_hot)) for name in dense if name not in kinds}
     flags = {name: rows for name, rows in marks.items() if rows is not None}
@@ -109,19 +109,23 @@ def _baskets(table: Table, parts: list[Items]) -> Baskets:
 def _marks(cells: pl.Series, insist: bool) -> Flags | None:
     """The rows that are ticked, if the column holds only ticks and blanks."""
     if cells.dtype == pl.Boolean:
-        return cells.fill_null(False).to_numpy()
+        return (cells.fill_null(False) if cells.has_nulls() else cells).to_numpy()
     if cells.dtype.is_numeric():
         values = cells.to_numpy() if cells.dtype.is_integer() else cells.cast(pl.Float64).to_numpy()
         ones: Flags = values == 1
         return ones if (ones | (values == 0) | (values != values)).all() else None
-    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical) or cells[:200].n_unique() > 8:
+    if cells.dtype not in (pl.String, pl.Enum, pl.Categorical):
         return None
-    words = {text: text.strip().lower() for text in cells.drop_nulls().unique().cast(pl.String)}
-    found, blanks = set(words.values()), BLANKS | (NO if insist else set())
-    if not found <= MARKS | YES | blanks:
-        return None
-    ticks = [text for text, word in words.items() if word not in blanks]
-    return cells.cast(pl.String).is_in(ticks).fill_null(False).to_numpy()
+    blanks = BLANKS | (NO if insist else set())
+    for some in cells[:20], cells:  # the first few rule out most columns
+        words = {text: text.strip().lower() for text in some.unique().to_list() if text is not None}
+        if not set(words.values()) <= MARKS | YES | blanks:
+            return None
+    ticked = np.zeros(len(cells), np.bool_)
+    for text, word in words.items():
+        if word not in blanks:
+            ticked |= cells.eq_missing(text).to_numpy()
+    return ticked
 
 
 def _why_unused(typed: Typed) -> str:

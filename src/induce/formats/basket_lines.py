@@ -13,7 +13,7 @@ import polars as pl
 from induce.core.blocks import spans
 from induce.core.errors import plural, shown, warn
 from induce.formats.basket_names import BASKET, NUMBERED_ITEM, SIZE
-from induce.formats.delimited import SEPARATORS
+from induce.formats.delimited import SAMPLE_CHARACTERS, SEPARATORS
 from induce.formats.item_cells import items_in_text, split_cells
 from induce.formats.layout import CAPTION, Row
 from induce.formats.source import Source
@@ -30,45 +30,47 @@ _COMMENT = r"^(#\s|#$|%\s|%$|//|@[A-Z]{3})"
 
 
 class Lines(NamedTuple):
-    lines: pl.Series  # stripped, and none empty
+    """How a text holds its baskets."""
+
     separator: str
+    wrapped: bool  # in quotes, line by line
+    n_above: int  # lines with something on them
     keyed: bool  # whether each begins with something other than an item
 
 
 def find_lines(text: str, separator: str | None, source: Source, insist: bool) -> Lines | None:
     """None if the text is rather a table."""
-    lines = _lines_of(text)
     header, header_row = source.reading.get("header"), source.reading.get("header_row")
-    lines = lines[(header_row or 1) - 1 :]
-    lines = lines.filter(~lines.str.contains(_COMMENT))
+    lines = _lines_of(text[: text.find("\n", SAMPLE_CHARACTERS) + 1 or None], source)
     size = lines[:MOST_LINES].str.len_bytes().cum_sum().search_sorted(SAMPLE_BYTES)
     size = max(size, FEWEST_LINES)
-    sample = list(islice(filter(None, lines[: 3 * size]), size))
-    if not separator and _is_one_column(sample):
+    sample = list(islice(filter(None, lines), size))
+    if wrapped := not separator and _is_one_column(sample):
         lines, sample = lines.str.strip_chars('"'), [line.strip('"') for line in sample]
     separator = separator or _separator(sample)
-    blank = ~lines.str.contains(f'[^\\s"{re.escape(separator)}]')
-    after_gap = blank.shift(fill_value=False).filter(~blank)[: MOST_ABOVE + 1].to_list()
-    lines = lines.filter(~blank)
+    filled = _is_filled(lines, separator)
+    after_gap = (~filled).shift(fill_value=False).filter(filled)[: MOST_ABOVE + 1].to_list()
+    lines = lines.filter(filled)
     rows = [_cells(line, separator) for line in lines[:size]]
     if not rows:
         raise source.error("there are no baskets.")
     start = 0 if header_row else _under_titles(rows, after_gap, separator)
-    titles, rows = lines[:start], rows[start:]
+    rows = rows[start:]
     named = header is not False and _names_items(rows)
     headed = named or bool(header or header_row)
     if not insist and not _are_baskets(rows[headed:], separator, named, headed, source):
         return None
     if start:
-        warn(
-            f"{source.name}: skipped {plural(start, 'line')} of title, from {shown(titles[0])} on."
-        )
+        warn(f"{source.name}: skipped {plural(start, 'line')} of title, from {shown(lines[0])} on.")
     keyed = _is_keyed(rows[headed:], rows[0][0] if headed and len(rows[0]) > 1 else "")
-    return Lines(lines[start + headed :], separator, keyed)
+    return Lines(separator, wrapped, start + headed, keyed)
 
 
-def read_lines(found: Lines, source: Source) -> Baskets:
-    lines, separator, keyed = found
+def read_lines(text: str, found: Lines, source: Source) -> Baskets:
+    separator, wrapped, n_above, keyed = found
+    lines = _lines_of(text, source)
+    lines = lines.str.strip_chars('"') if wrapped else lines
+    lines = lines.filter(_is_filled(lines, separator))[n_above:]
     if not len(lines):
         raise source.error("there are no baskets under the header.")
     texts, lengths, codes = pl.Categorical(pl.Categories.random()), [], []
@@ -85,16 +87,21 @@ def read_lines(found: Lines, source: Source) -> Baskets:
     return baskets_from(starts_of(np.concatenate(lengths)), flat, rename, items).described(how)
 
 
-def _lines_of(text: str) -> pl.Series:
-    """A line break between quotes is a space."""
+def _is_filled(lines: pl.Series, separator: str) -> pl.Series:
+    return lines.str.contains(f'[^\\s"{re.escape(separator)}]')
+
+
+def _lines_of(text: str, source: Source) -> pl.Series:
+    """Without comments. A line break between quotes is a space."""
 
     def cut(text: str) -> pl.Series:
         return pl.Series([text]).str.split("\n").explode(empty_as_null=False).str.strip_chars(" \r")
 
     lines = cut(text)
     if '"' in text and (lines.str.count_matches('"', literal=True) % 2 > 0).any():
-        return cut(_QUOTED_FIELD.sub(lambda field: field[0].replace("\n", " "), text))
-    return lines
+        lines = cut(_QUOTED_FIELD.sub(lambda field: field[0].replace("\n", " "), text))
+    lines = lines[(source.reading.get("header_row") or 1) - 1 :]
+    return lines.filter(~lines.str.contains(_COMMENT))
 
 
 def _is_one_column(lines: Sequence[str]) -> bool:

@@ -104,8 +104,8 @@ def _from_file(source: Source, request: _Request) -> Baskets:
         else:
             text, separator = text_and_separator(source)
         if lines := find_lines(text, separator, source, request.form == "lines"):
-            del text
-            return read_lines(lines, source)
+            return read_lines(text, lines, source)
+        del text
     return _from_table(with_rows(table or read_grid(source)), request)
 
 
@@ -195,7 +195,7 @@ def _from_table(table: Table, request: _Request) -> Baskets:
             )
         if item:
             return purchases.read_purchases(table, [], item)
-        cells = [n for n in columns if n in table.frame and not BASKET.fullmatch(n)]
+        cells = [n for n in columns if n not in table.sparse_index and not BASKET.fullmatch(n)]
         if cells and (form == "lines" or (not kinds and purchases.is_spread(table, cells))):
             if len(cells) == 1 and table.cells(cells[0]).dtype in (pl.String, pl.List):
                 return purchases.read_purchases(table, [], cells[0])

@@ -10,6 +10,8 @@ from induce.core.errors import shown, warn
 from induce.formats.categories import MISSING, find_categories
 from induce.itemsets.items import distinct
 
+MANY = 1000  # items, past which only those that look alike are compared one by one
+
 
 def split_cells(cells: pl.Series, separator: str, quotes: str = '"') -> pl.Series:
     """A list for each cell. A piece keeps its quotes and spaces."""
@@ -21,6 +23,12 @@ def split_cells(cells: pl.Series, separator: str, quotes: str = '"') -> pl.Serie
     quoted = "|".join(f"{q}(?:[^{q}]|{q}{q})*{q}" for q in quotes)
     pieces = (cells + separator).str.extract_all(f"(?: *(?:{quoted}) *?|[^{mark}]*){mark}")
     return pieces.list.eval(pl.element().str.strip_suffix(separator))
+
+
+def _roughly(text: pl.Expr) -> pl.Expr:
+    """The same for any two spellings of one item, and for some others."""
+    folded = text.str.normalize("NFKC").str.to_uppercase()
+    return folded.str.replace_all(r"\x1b\[[0-9;]*M|\.0+\s*$|\W", "")
 
 
 def items_in_text(
@@ -35,7 +43,12 @@ def items_in_text(
     if given.str.contains(r"^(0|-?[1-9][0-9]{0,17})(\.0+)?$").all():
         return distinct(texts.str.replace(r"\.0+$", "").cast(pl.Int64, strict=False))
     weights = pl.DataFrame({"text": texts, "n": np.bincount(codes, None, len(texts))})
-    found = find_categories(dict(weights.drop_nulls().group_by("text").sum().iter_rows()))
+    weights = weights.drop_nulls().group_by("text").sum()
+    if len(weights) > MANY:
+        weights = weights.filter(
+            _roughly(pl.col("text")).is_duplicated() | pl.col("text").is_in(MISSING)
+        )
+    found = find_categories(dict(weights.iter_rows()))
     names = {text: None if i is None else found.names[i] for text, i in found.spellings.items()}
     if respelt := sorted((text, name) for text, name in names.items() if name):
         more = f", and {len(respelt) - 1:,} more spellings likewise" * (len(respelt) > 1)

@@ -20,6 +20,7 @@ from induce.itemsets.items import as_items
 SLOT = record(key=np.int64, address=np.int64, code=np.int32, kind=np.int32)
 EMPTY, INT, STR, OTHER = range(4)
 STRETCH = 1 << 20  # baskets measured, or items numbered, in one call
+_PLAIN = list, tuple, set, frozenset  # baskets that the kernels read
 
 
 class Objects(NamedTuple):
@@ -29,13 +30,15 @@ class Objects(NamedTuple):
     met: int  # a list of the items met so far, which keeps them alive
     list_type: int
     tuple_type: int
+    set_type: int
+    frozenset_type: int
     int_type: int
     str_type: int
 
 
 def from_objects(given: Iterable[Any]) -> Baskets:
     baskets, met = list(given), list[Any]()
-    objects = Objects(*map(id, (baskets, met, list, tuple, int, str)))
+    objects = Objects(*map(id, (baskets, met, *_PLAIN, int, str)))
     starts = np.zeros(len(baskets) + 1, np.int64)
     for span in spans(len(baskets), STRETCH):
         if not _measure(objects, span.start, span.stop, starts):
@@ -55,7 +58,7 @@ def from_objects(given: Iterable[Any]) -> Baskets:
 
 
 def _as_list(basket: Any) -> Any:
-    if type(basket) in (list, tuple):
+    if type(basket) in _PLAIN:
         return basket
     if isinstance(basket, np.ndarray) and basket.ndim == 1:
         return basket.tolist()
@@ -87,18 +90,17 @@ def _unreadable(baskets: list[Any], i: int) -> InputError:
 
 @kernel
 def _measure(objects: Objects, first: int, stop: int, starts: Longs) -> bool:
-    """Fill in `starts`. False if a basket is neither a list nor a tuple."""
+    """Fill in `starts`. False if a basket is not of a plain type."""
     gil = py.take_gil()
     plain = True
     for i in range(first, stop):
         basket = py.list_item(objects.baskets, i)
-        if py.type_of(basket) == objects.list_type:
-            starts[i + 1] = starts[i] + py.list_size(basket)
-        elif py.type_of(basket) == objects.tuple_type:
-            starts[i + 1] = starts[i] + py.tuple_size(basket)
-        else:
-            plain = False
+        kind = py.type_of(basket)
+        plain = kind == objects.list_type or kind == objects.tuple_type
+        plain = plain or kind == objects.set_type or kind == objects.frozenset_type
+        if not plain:
             break
+        starts[i + 1] = starts[i] + py.size_of(basket)
     py.release_gil(gil)
     return plain
 
@@ -110,11 +112,15 @@ def _number(
     """Go on from `codes[at]`, in basket i, until `most` items are met. Returns the next place,
     or -1 - i if basket i cannot be read."""
     gil = py.take_gil()
-    stop, n_met = min(at + STRETCH, len(codes)), py.list_size(objects.met)
+    stop, n_met = min(at + STRETCH, len(codes)), py.size_of(objects.met)
     while 0 <= at < stop and n_met < most:
         basket = py.list_item(objects.baskets, i)
         is_list = py.type_of(basket) == objects.list_type
+        basket = basket if is_list else py.as_tuple(basket)
         start, end = starts[i], min(starts[i + 1], stop)
+        if not basket:
+            at = -1 - i
+            break
         while at < end and n_met < most:
             k = at - start
             item = py.list_item(basket, k) if is_list else py.tuple_item(basket, k)
@@ -125,6 +131,8 @@ def _number(
             codes[unsigned(at)] = code
             n_met += code == n_met
             at += 1
+        if not is_list:
+            py.let_go(basket)
         i += 1
     py.clear_error()
     py.release_gil(gil)
