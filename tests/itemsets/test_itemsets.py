@@ -130,7 +130,7 @@ def test_bad_options(options, message):
 
 
 def test_an_explosion_is_refused_with_advice():
-    with pytest.raises(InputError, match=r"1.1e\+15 or more. Raise the support .* closed"):
+    with pytest.raises(InputError, match=r"1.1e\+15 or more. Ask for fewer, by a limit .* closed"):
         frequent_itemsets(TWINS, min_count=2)
     with pytest.raises(InputError, match="too many itemsets"):
         frequent_itemsets(TWINS, min_count=2, method="apriori", max_memory=1e7)
@@ -149,8 +149,23 @@ def test_the_advice_works():
     top = frequent_itemsets(TWINS, top_k=60)
     assert top.table["items"].list.len().to_list() == [1] * 50 + [2] * 10
     assert top.evidence.cut_by == ("top_k",)
-    assert len(association_rules(TWINS, top_k=5, max_length=2)) == 5
+    assert len(association_rules(TWINS, top_k=5)) == 5
+    tied = frequent_itemsets(TWINS, top_k=2, min_length=10).table["items"].to_list()
+    assert tied == [[*range(10)], [*range(9), 10]]
     assert len(frequent_itemsets([range(3000)], min_count=1, min_length=2999)) == 3001
+
+
+def test_top_k_rules_keep_what_they_found_within_the_budget():
+    with pytest.warns(InduceWarning, match="within max_memory"):
+        rules = association_rules(
+            skewed(300, 30, 12), 0.99, top_k=2000, min_lift=1e3, max_memory=5e6
+        )
+    assert (rules.evidence.stopped_by, rules.evidence.complete) == ("max_memory", False)
+
+
+def test_a_very_long_basket():
+    closed = frequent_itemsets([range(3000), [1, 2], [2, 3]], min_count=1, kind="closed")
+    assert listed(closed) == {(2,): 3, (1, 2): 2, (2, 3): 2, tuple(range(3000)): 1}
 
 
 def test_a_support_is_chosen():

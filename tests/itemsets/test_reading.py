@@ -75,6 +75,18 @@ FILES = {
         "order,item,n\n" + lines((f"{int(t[1:]):.1E}", i, 1) for t, i in long(b))
     ),
     "a row of dashes": lambda b: "order,item\n-,\n" + lines(long(b)),
+    "keys and colons": lambda b: "".join(f"T{i}: {', '.join(x)}\n" for i, x in enumerate(b)),
+    "keys and spaces": lambda b: (
+        "TID Items\n" + "".join(f"T{i}00 {','.join(x)}\n" for i, x in enumerate(b))
+    ),
+    "keys and tabs": lambda b: "".join(f"{i}\t{', '.join(x)}\n" for i, x in enumerate(b)),
+    "days": lambda b: lines([f"2024-01-0{1 + i // 9}", *x] for i, x in enumerate(b)),
+    "Python's lists": lambda b: "\n".join(map(repr, b)),
+    "braces": lambda b: "".join(f"{i}. {{{', '.join(x)}}}\n" for i, x in enumerate(b)),
+    "long, with amounts": lambda b: (
+        "Sales,Order ID,Item,Description\n" + lines((len(i), t, 1, i) for t, i in long(b))
+    ),
+    "long, in German": lambda b: "Bon;Artikel;Preis\n" + lines(((*r, "1,5") for r in long(b)), ";"),
     "comment": lambda b: "# from the till, on Monday\n" + lines(b),
     "header": lambda b: "items\n" + lines(b),
     "padded": lambda b: lines(padded(b)),
@@ -152,6 +164,70 @@ def test_fimi(baskets, title, write):
         assert contents(write(content, "a.dat.gz")) == tidy(baskets)
 
 
+@pytest.mark.parametrize("n", [5, 10])
+def test_a_few_padded_baskets_of_many_items(n, write):
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        names = (3 * 30 ** random.random((n, 4))).astype(int)
+        baskets = [
+            [f"good {'ab' * i}" for i in set(row[: 1 + k % 4])] for k, row in enumerate(names)
+        ]
+        baskets = [baskets[i] for i in random.permutation(n)]
+        assert contents(write(lines(padded(baskets)))) == tidy(baskets)
+
+
+def test_baskets_in_order_of_size(write):
+    baskets = [["whole milk"]] * 3000 + shopping(3000)
+    assert contents(write(lines(baskets))) == tidy(baskets)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("TID,Items\n100,A C D\n200,B C E\n300,A B C E\n400,B E\n", ["ACD", "BCE", "ABCE", "BE"]),
+        ("a,b,c\nd,b,e\na,f,c\nd,b,c\n", ["abc", "dbe", "afc", "dbc"]),
+        ("w,c\nm,b\nm,j\nb,m\nj,t\nm,t,j\nb,j\n", ["wc", "mb", "mj", "bm", "jt", "mtj", "bj"]),
+        ("@A @B\n@ABC\n@B @ABC\n", [["@A", "@B"], ["@ABC"], ["@B", "@ABC"]]),
+    ],
+)
+def test_small_examples_as_they_are_typed(text, expected, write):
+    assert contents(write(text)) == tidy(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Product,Sales\n"
+        + lines((f"2024-01-{1 + i % 9:02}", GOODS[i % 8], i % 7) for i in range(40)),
+        "age,score\n" + lines((20 + i * 7 % 13, i * 5 % 17) for i in range(60)),
+        "address,town,note\n"
+        + lines((f"{i} High St", "AB"[i % 2] + "ton", "dog" * (i % 3 == 0)) for i in range(30)),
+        "home,away\n" + lines((GOODS[i % 3], GOODS[(i + 1) % 3]) for i in range(30)),
+    ],
+)
+def test_tables_are_not_taken_for_other_forms(text, write):
+    with warnings.catch_warnings(action="ignore"):
+        assert "column=value" in read_baskets(write(text)).read_as
+
+
+def test_a_key_with_no_plain_item_draws_a_hint():
+    frame = pl.DataFrame({"order": [1, 1, 2, 2], "what": list("abac"), "hue": list("xyxx")})
+    with pytest.warns(InduceWarning, match="--basket and --item"):
+        read_baskets(frame)
+
+
+@pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.DataFrame, lambda d: pd.DataFrame(d, dtype="Sparse[int]")]
+)
+def test_a_return_is_no_purchase(form):
+    assert contents(form({"a": [2, 0], "b": [-1, 1]}), form="one-hot") == [["a"], ["b"]]
+
+
+def test_times_are_named_as_times(write):
+    path = write("at,who,n\n09:00:00,a,1.5\n13:30:10,b,1.5\n09:00:00,a,1.5\n")
+    assert read_baskets(path).items.to_list()[:2] == ["at=13:30:10", "at=9:00:00"]
+
+
 def test_baskets_of_one_size_are_not_a_table(write):
     baskets = [basket for basket in shopping(80) if len(basket) == 3]
     assert contents(write(lines(baskets))) == tidy(baskets)
@@ -219,6 +295,12 @@ OBJECTS = {
     "padded lists": lambda b: padded(b, None),
     "a padded array": lambda b: np.array(padded(b, np.nan), object),
     "a padded frame": lambda b: pd.DataFrame(padded(b, None)),
+    "a frame padded with text": lambda b: pd.DataFrame(padded(b)),
+    "two pandas columns": lambda b: pd.DataFrame({"n": [[1]] * len(b), "product": b}),
+    "two Polars columns": lambda b: pl.DataFrame({"n": [[1]] * len(b), "product": b}),
+    "sparse floats": lambda b: pd.DataFrame(flags(b, 1, np.nan), columns=GOODS).astype(
+        pd.SparseDtype(float)
+    ),
     "a pandas series": pd.Series,
     "a Polars series": pl.Series,
     "a pandas column": lambda b: pd.DataFrame({"who": range(len(b)), "what": b}),
@@ -324,6 +406,7 @@ def test_a_basket_that_changes_while_it_is_read():
         ([{"jam": 0}], {}, "mapping"),
         ([["jam", ["tea"]]], {}, "Basket 0 holds the list"),
         ([[True, False]], {}, "one-hot"),
+        ([[1, 0, 1], [0, 1, 1]], {}, "one-hot"),
         (np.array([[2, 0, 0], [0, 0, 1]]), {}, 'form="one-hot"'),
         ([[1]], {"item": "x"}, "no columns"),
         (pl.DataFrame({"a": [1], "b": [2], "c": [3]}), {"form": "long"}, "--basket and --item"),

@@ -73,10 +73,11 @@ class Console(logging.Handler):
 
     def table(self, frame: Any, as_json: bool) -> None:
         """A Polars frame, as CSV or as a JSON object for each row."""
-        from induce.formats.output import to_csv, to_json
+        from induce.core.frames import json_rows
+        from induce.formats.output import to_csv
 
         if as_json:
-            self.json(to_json(frame))
+            self.json(json_rows(frame))
         else:
             lines = to_csv(frame).decode().removesuffix("\n")
             self.text(

@@ -106,9 +106,7 @@ def run(arguments: Namespace, console: Console) -> None:
     else:
         console.text(f"{baskets}\n\n{result.summary(arguments.max_lines)}")
     if not arguments.itemsets and not len(result) and result.evidence.n_insignificant:
-        console.notice(
-            "these baskets are too few, or too random, to prove a rule. --all lists them all."
-        )
+        console.notice("no rule is left. --all lists those that may be chance too.")
 
 
 def check_outputs(arguments: Namespace) -> None:
@@ -124,6 +122,8 @@ def _options(arguments: Namespace) -> dict[str, Any]:
     options = {name: given[name] for name in _BOTH if name in given}
     if "max_memory" in given:
         options["max_memory"] = 1e9 * arguments.max_memory
+    if 0 in (arguments.min_support, arguments.min_count):
+        raise InputError("the support must be above 0. For every itemset, give --min-count 1.")
     if arguments.max_lines < 1:
         raise InputError(f"--max-lines must be 1 or more, not {arguments.max_lines}.")
     if arguments.itemsets:

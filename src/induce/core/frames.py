@@ -78,6 +78,14 @@ def factorize(column: Any) -> tuple[Longs, list[Any], bool]:
     return np.fromiter(map(index.__getitem__, cells), np.int64, len(cells)), values, False
 
 
+def json_rows(frame: Any) -> list[dict[str, Any]]:
+    """An object for each row of a Polars frame. JSON has no infinity, so that is null."""
+    import polars as pl
+
+    floats = pl.col(pl.Float64)
+    return list(frame.with_columns(pl.when(floats.is_finite()).then(floats)).to_dicts())
+
+
 def n_declared(column: Any) -> int:
     """How many categories an Enum or a pandas categorical lists; 0 for any other column."""
     dtype = getattr(column, "dtype", None)

@@ -1,6 +1,7 @@
 """Tables whose columns make the items: by being marked, or as column=value."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from induce.core.errors import plural, reasons, warn
 from induce.core.explain.text import moment, number
 from induce.formats.basket_names import BASKET
 from induce.formats.categories import MISSING
-from induce.formats.columns import ColumnReader, Kind, Typed, fit_to_learn
+from induce.formats.columns import CLOCK, Column, ColumnReader, Kind, Typed, fit_to_learn
 from induce.formats.identifiers import is_named_as_key
 from induce.formats.table import Table, examples
 from induce.itemsets.baskets import Baskets, from_pairs, starts_of
@@ -42,26 +43,24 @@ def read_attributes(
         reader, [name for name in marks if name not in flags], bool(flags or sparse or kinds)
     )
     present = {} if one_hot is False else _present(flags, others, len(sparse), bool(one_hot))
-    values = {name: typed.values for name, typed in others.items() if name not in present}
+    values = {name: typed for name, typed in others.items() if name not in present}
+    values |= {name: reader.decide(name, "category") for name in flags if name not in present}
     values |= {
-        name: reader.decide(name, "category").values for name in flags if name not in present
-    }
-    values |= {
-        name: reader.decide(name, kind).values
+        name: reader.decide(name, kind)
         for name, kind in kinds.items()
         if name in dense and kind not in ("text", "ignored")
     }
     binned = {
         name
-        for name, cells in values.items()
+        for name, (_, cells) in values.items()
         if cells.dtype != pl.Enum and cells.drop_nulls().n_unique() > max(bins, FEW_NUMBERS)
     }
     parts = [
         *_sparse_items(table, sparse),
         *(_marked_item(name, rows) for name, rows in present.items()),
         *(
-            _value_items(n, cells, bins if n in binned else len(cells))
-            for n, cells in values.items()
+            _value_items(typed, bins if n in binned else table.n_rows)
+            for n, typed in values.items()
         ),
     ]
     if not parts:
@@ -141,7 +140,9 @@ def _present(
     """The columns that stand for one item each, and the rows that have it."""
     numbers = {n: t.values for n, t in others.items() if t.column.kind == "number"}
     amounts = {
-        n: (v > 0).fill_null(False).to_numpy() for n, v in numbers.items() if not (v < 0).any()
+        name: (values > 0).fill_null(False).to_numpy()
+        for name, values in numbers.items()
+        if one_hot or 20 * (values < 0).sum() <= len(values)  # a few may be returns
     }
     amounts = {name: rows for name, rows in amounts.items() if one_hot or not rows.all()}
     width, either = len(flags) + len(others) + n_sparse, flags | amounts
@@ -156,7 +157,7 @@ def _present(
 def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
     if table.sparse is not None and wanted:
         entries = table.sparse.tocoo()
-        keep = (entries.data != 0) & ~np.isnan(entries.data)
+        keep = entries.data > 0
         keep &= np.array([name in wanted for name in table.sparse_names])[entries.col]
         used, codes = np.unique(entries.col[keep], return_inverse=True)
         yield Items(
@@ -166,7 +167,16 @@ def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
         )
 
 
-def _value_items(name: str, values: pl.Series, bins: int) -> Items:
+def _written(x: float, column: Column) -> str:
+    if column.kind == "date":
+        return str(moment(x)).removesuffix(" 00:00:00")
+    if column.unit == CLOCK and x >= 0:
+        return f"{int(x // 3600)}:{int(x // 60 % 60):02}:{x % 60:09.6f}".rstrip("0").rstrip(".")
+    return number(x)
+
+
+def _value_items(typed: Typed, bins: int) -> Items:
+    column, values = typed
     rows = values.is_not_null().arg_true().to_numpy().astype(np.int32)
     values = values.drop_nulls()
     if isinstance(values.dtype, pl.Enum):
@@ -175,12 +185,12 @@ def _value_items(name: str, values: pl.Series, bins: int) -> Items:
         dated = values.dtype == pl.Datetime
         numbers = (values.dt.epoch("s") if dated else values).cast(pl.Float64).to_numpy()
         lows, highs = ranges(numbers, bins)
-        write = (lambda x: str(moment(x)).removesuffix(" 00:00:00")) if dated else number
+        write = partial(_written, column=column)
         labels = [
             write(a) + f"..{write(b)}" * bool(a < b) for a, b in zip(lows, highs, strict=True)
         ]
         codes = highs.searchsorted(numbers)
-    return Items([f"{name}={label}" for label in labels], rows, codes.astype(np.int32))
+    return Items([f"{column.name}={label}" for label in labels], rows, codes.astype(np.int32))
 
 
 def ranges(numbers: Floats, most: int) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from induce.formats.attributes import how_read, read_attributes
 from induce.formats.basket_lines import find_lines, read_lines
 from induce.formats.basket_names import BASKET
 from induce.formats.columns import checked_kinds
-from induce.formats.delimited import text_and_separator
+from induce.formats.delimited import RaggedError, text_and_separator
 from induce.formats.source import Reading, Source, check_reading, open_source
 from induce.formats.table import Table
 from induce.formats.tables import is_workbook, open_table, read_declared, read_grid, with_rows
@@ -86,7 +86,17 @@ def read_baskets(
         raise InputError(f"Lists are read as baskets. For form={form!r}, give a frame.")
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         raise TypeError(f"Expected baskets, a frame or a path, not {type(data).__name__}.")
-    return from_objects(data.values() if isinstance(data, Mapping) else data)
+    return _from_lists(data.values() if isinstance(data, Mapping) else data, form)
+
+
+def _from_lists(lists: Iterable[Any], form: str | None) -> Baskets:
+    baskets = from_objects(lists)
+    if not form and baskets.repeats >= len(baskets) and baskets.items[:3].to_list() == [0, 1]:
+        raise InputError(
+            "The baskets hold only 0 and 1, again and again. Give one-hot rows as a frame or a "
+            'NumPy array of numbers; or, if 0 and 1 are the items, give form="lines".'
+        )
+    return baskets
 
 
 def _several(names: Any) -> Sequence[Any]:
@@ -106,19 +116,31 @@ def _from_file(source: Source, request: _Request) -> Baskets:
         if lines := find_lines(text, separator, source, request.form == "lines"):
             return read_lines(text, lines, source)
         del text
-    return _from_table(with_rows(table or read_grid(source)), request)
+    try:
+        table = table or read_grid(source)
+    except RaggedError as error:
+        raise InputError(
+            f"{error} Or, if each line is a basket, add --form lines and name no column."
+        ) from None
+    return _from_table(with_rows(table), request)
 
 
 def _from_sparse(matrix: Any, names: Iterable[Any]) -> Baskets:
-    """Every entry but 0 and NaN is a purchase."""
+    """Every entry above 0 is a purchase."""
     if matrix.ndim != 2:
         raise InputError("A sparse matrix of baskets has two dimensions.")
     check_size(matrix.shape[0], max(matrix.nnz, matrix.shape[1]))
     rows = matrix.tocsr()
     rename, items = as_items(list(names))
     codes = rows.indices.astype(np.int32)
-    codes[(rows.data == 0) | (rows.data != rows.data)] = len(rename)
+    codes[~(rows.data > 0)] = len(rename)
     return baskets_from(rows.indptr.astype(np.int64), codes, np.append(rename, -1), items)
+
+
+def _as_flags(array: np.ndarray) -> np.ndarray | None:
+    """None unless the numbers are only 0 and 1."""
+    flags = array if array.dtype == bool else array > 0
+    return flags if flags is array or (array == flags).all() else None
 
 
 def _from_flags(flags: np.ndarray, names: Iterable[Any]) -> Baskets:
@@ -130,8 +152,7 @@ def _from_array(array: np.ndarray, request: _Request) -> Baskets:
     """The items of a one-hot array are the numbers of its columns."""
     array, form = np.asarray(array), request.form
     if array.dtype.kind in "biuf" and form in (None, "one-hot"):
-        flags = array if array.dtype == bool else array > 0
-        if form or array.dtype == bool or (array == flags).all():
+        if (flags := array > 0 if form else _as_flags(array)) is not None:
             return _from_flags(flags, range(array.shape[1]))
         ordered = np.sort(array[:1000], axis=1)
         if (ordered[:, 1:] == ordered[:, :-1]).any(axis=1).mean() > 0.3 or (ordered % 1 > 0).any():
@@ -141,7 +162,7 @@ def _from_array(array: np.ndarray, request: _Request) -> Baskets:
                 'form="lines".'
             )
     if form in (None, "lines"):
-        return from_objects(array.tolist())
+        return _from_lists(array.tolist(), form)
     return _from_table(open_table(pl.DataFrame(array, orient="row"), {}), request)
 
 
@@ -158,18 +179,24 @@ def _from_frame(frame: Any, request: _Request, reading: Reading) -> Baskets:
 
 def _from_pandas(frame: Any, request: _Request) -> Baskets | None:
     """What would be slow, or lost, if it went to Polars column by column."""
-    if request.form in (None, "one-hot") and not request.names_columns:
+    if request.form in (None, "one-hot") and not request.names_columns and frame.columns.is_unique:
         dtypes, how = set(frame.dtypes), how_read(frame.shape[1])
-        blanks = [getattr(dtype, "fill_value", 1) for dtype in dtypes]
-        if all(frames.is_missing(blank) or blank == 0 for blank in blanks):
+        if all(getattr(dtype, "fill_value", 1) == 0 for dtype in dtypes):
             return _from_sparse(frame.sparse.to_coo(), frame.columns).described(how)
-        if dtypes == {np.dtype(bool)}:
-            return _from_flags(frame.to_numpy(), frame.columns).described(how)
-    if request.form in (None, "lines") and not request.basket:
-        for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items():
-            first = next(iter(cells.dropna()), None) if cells.dtype.kind == "O" else None
-            if isinstance(first, _LISTS) and request.item in (None, name):
-                return from_objects(cells).described(purchases.listed_in(name))
+        plain = len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype)
+        if plain and dtype.kind in "biuf" and (flags := _as_flags(frame.to_numpy())) is not None:
+            return _from_flags(flags, frame.columns).described(how)
+    if request.form not in (None, "lines") or request.basket:
+        return None
+    lists = {
+        str(name): cells
+        for name, cells in frame.select_dtypes(exclude=["number", "bool"]).items()
+        if isinstance(next(iter(cells.dropna()), None), _LISTS)
+        and name not in request.ignore
+        and request.item in (None, name)
+    }
+    for name in [*purchases.likely_items(list(lists)), *lists][:1]:
+        return from_objects(lists[name]).described(purchases.listed_in(name))
     return None
 
 
@@ -200,5 +227,6 @@ def _from_table(table: Table, request: _Request) -> Baskets:
             if len(cells) == 1 and table.cells(cells[0]).dtype in (pl.String, pl.List):
                 return purchases.read_purchases(table, [], cells[0])
             return purchases.read_spread(table, cells)
+        purchases.hint_of_long_form(kept)
     one_hot = {"one-hot": True, "table": False}.get(form or "")
     return read_attributes(table, columns, kinds, one_hot, int(request.bins))

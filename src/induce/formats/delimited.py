@@ -22,6 +22,10 @@ SEPARATORS = "\t;|,"  # of two that fit equally well, the comma is likelier to b
 SAMPLE_CHARACTERS = 1 << 20
 
 
+class RaggedError(InputError):
+    """A row has another number of fields than the table."""
+
+
 def text_and_separator(source: Source) -> tuple[str, str | None]:
     """The separator is None unless the user or the file names it."""
     text = source.text()
@@ -115,12 +119,13 @@ def _checked_rows(
     """The rows, as Python's more forgiving reader sees them, or an error that names the line."""
 
     def misfit(row: list[str], line: int) -> InputError:
-        return source.error(
+        error = source.error(
             f"the row has {plural(len(row), 'field')}, but the table has {width:,}. "
             f"Put quotes around a value that holds {separator!r}, and leave a field empty for a "
             "missing one.",
             line,
         )
+        return RaggedError(*error.args)
 
     # An open quotation mark swallows the last line, which is added to show that.
     reader, last_line = _reader(text + "\n\0", separator), text.count("\n") + 2

@@ -11,6 +11,7 @@ from induce.formats.categories import MISSING, find_categories
 from induce.itemsets.items import distinct
 
 MANY = 1000  # items, past which only those that look alike are compared one by one
+BRACKETS = r"^\s*[\[{(]|[\]})],?\s*$"  # around a list
 
 
 def split_cells(cells: pl.Series, separator: str, quotes: str = '"') -> pl.Series:
@@ -23,6 +24,12 @@ def split_cells(cells: pl.Series, separator: str, quotes: str = '"') -> pl.Serie
     quoted = "|".join(f"{q}(?:[^{q}]|{q}{q})*{q}" for q in quotes)
     pieces = (cells + separator).str.extract_all(f"(?: *(?:{quoted}) *?|[^{mark}]*){mark}")
     return pieces.list.eval(pl.element().str.strip_suffix(separator))
+
+
+def pieces_recur(cells: pl.Series, separator: str) -> bool:
+    """Items come in many combinations, unlike the parts of "Leeds, UK"."""
+    pieces = split_cells(cells.drop_nulls().unique(), separator).explode(empty_as_null=False)
+    return pieces.str.strip_chars(" []{}()'\"").n_unique() < 0.8 * len(pieces)
 
 
 def _roughly(text: pl.Expr) -> pl.Expr:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ import polars as pl
 
 from induce.core.errors import InputError
 from induce.core.files import PathLike, replacing
+
+ROWS = 1 << 18  # that are turned into text at a time
 
 # What a spreadsheet would run as a formula. A signed number, or a sign alone, is harmless.
 # A formula that already has apostrophes gets one more, so that different texts stay different.
@@ -31,7 +34,7 @@ def _joined(lists: pl.Series) -> pl.Series:
     return lists.list.eval(each).list.join(", ")
 
 
-def to_csv(frame: pl.DataFrame, separator: str = ",") -> bytes:
+def to_csv(frame: pl.DataFrame, separator: str = ",", header: bool = True) -> bytes:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     names = _defused(pl.Series(frame.columns))
     buffer = io.BytesIO()
@@ -40,18 +43,14 @@ def to_csv(frame: pl.DataFrame, separator: str = ",") -> bytes:
             _defused(c.cast(pl.String)) if c.dtype in (pl.String, pl.Enum, pl.Categorical) else c
             for c in (_joined(c) if c.dtype == pl.List else c for c in frame)
         ]
-        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(buffer, separator=separator)
+        pl.DataFrame(dict(zip(names, columns, strict=True))).write_csv(
+            buffer, separator=separator, include_header=header
+        )
     except pl.exceptions.PolarsError as error:
         raise InputError(
             f"The result cannot be written as CSV ({error}). Use --out with .parquet."
         ) from None
     return buffer.getvalue()
-
-
-def to_json(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    """An object for each row. JSON has no infinity, so that is null."""
-    floats = pl.col(pl.Float64)
-    return frame.with_columns(pl.when(floats.is_finite()).then(floats)).to_dicts()
 
 
 def write_table(frame: pl.DataFrame, path: PathLike) -> None:
@@ -60,10 +59,15 @@ def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     suffix = Path(name.removesuffix(".gz")).suffix
     if suffix in (".xlsx", ".xls", ".ods", ".arff", ".json"):
         raise InputError(f"{path}: tables are written as .csv, .tsv or .parquet, not {suffix}.")
-    if suffix == ".parquet":
-        frame.write_parquet(buffer := io.BytesIO())
-        content = buffer.getvalue()
-    else:
-        content = to_csv(frame, "\t" if suffix == ".tsv" else ",")
-    with replacing(path) as file:
-        file.write(gzip.compress(content, 6) if name.endswith(".gz") else content)
+    with replacing(path) as file, ExitStack() as stack:
+        out: Any = file
+        if name.endswith(".gz"):
+            out = stack.enter_context(gzip.GzipFile("", "wb", 6, file))
+        if suffix == ".parquet":
+            frame.write_parquet(buffer := io.BytesIO())
+            out.write(buffer.getbuffer())
+            return
+        for start in range(0, max(len(frame), 1), ROWS):
+            out.write(
+                to_csv(frame.slice(start, ROWS), "\t" if suffix == ".tsv" else ",", not start)
+            )

@@ -11,7 +11,7 @@ from induce.core.errors import listing, plural, shown, warn
 from induce.formats import basket_names as names
 from induce.formats.categories import MISSING
 from induce.formats.delimited import SEPARATORS
-from induce.formats.item_cells import items_in_text, split_cells
+from induce.formats.item_cells import BRACKETS, items_in_text, pieces_recur, split_cells
 from induce.formats.table import Table
 from induce.itemsets.baskets import Baskets, from_pairs
 from induce.itemsets.items import distinct
@@ -19,9 +19,20 @@ from induce.itemsets.items import distinct
 SAMPLE_ROWS = 5000
 
 
-def named(table: Table, *patterns: re.Pattern[str]) -> list[str]:
-    """The columns that have such a name, in the order of the patterns."""
-    return [name for p in patterns for name in table.frame.columns if p.fullmatch(name)]
+def named(table: Table, pattern: re.Pattern[str]) -> list[str]:
+    return list(filter(pattern.fullmatch, table.frame.columns))
+
+
+def likely_items(columns: Sequence[str]) -> list[str]:
+    """Those that are named as items are, with names before codes."""
+    patterns = names.ITEM_NAME, names.DESCRIPTION, names.ITEM_CODE
+    return [name for pattern in patterns for name in columns if pattern.fullmatch(name)]
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String:
+        return cells.dtype.is_numeric()
+    return cells[:SAMPLE_ROWS].str.contains(r"^[\d.,-]+$").all()
 
 
 def _repeats(table: Table, name: str) -> bool:
@@ -31,7 +42,8 @@ def _repeats(table: Table, name: str) -> bool:
     return any(part.drop_nulls().n_unique() < len(part) for part in (cells[:SAMPLE_ROWS], cells))
 
 
-def _list_separator(cells: pl.Series) -> str | None:
+def _list_separator(cells: pl.Series, spaces: bool) -> str | None:
+    """Words with spaces between are mostly one item, so `spaces` says if they may be several."""
     if cells.dtype != pl.String:
         return None
     sample = cells[:SAMPLE_ROWS].drop_nulls()
@@ -39,16 +51,19 @@ def _list_separator(cells: pl.Series) -> str | None:
     best = max(shares, key=shares.__getitem__)
     if 5 * shares[best] > len(sample):
         return best
-    spaced = sample.str.contains(r"^\d+( +\d+)+$").any() and sample.str.contains(r"^[\d ]+$").all()
-    return " " if spaced else None
+    spaces = spaces and 2 * sample.str.contains(" ").sum() > len(sample)
+    digits = sample.str.contains(r"^\d+( +\d+)+$").any() and sample.str.contains(r"^[\d ]+$").all()
+    return " " if spaces or digits else None
 
 
 def find_columns(table: Table, keys: list[str], item: str | None) -> tuple[list[str], str] | None:
     """The columns that name the basket and the item, if that is plain. A list needs no key."""
     frame = table.frame
     lists = [name for name, dtype in frame.schema.items() if dtype in (pl.List, pl.Array)]
-    items = named(table, names.ITEM_NAME, names.DESCRIPTION, names.ITEM_CODE)
+    items = sorted(likely_items(frame.columns), key=lambda name: _holds_numbers(frame[name]))
+    lists.sort(key=lambda name: name not in items)
     key_names = [name for name in named(table, names.BASKET) if name not in items + lists]
+    key_names.sort(key=lambda name: name.lower() == "id")  # which may be anything's
     others = [name for name in frame.columns if name not in (keys or key_names)]
     items = [item] if item else [n for n in [*lists, *items] if n not in keys]
     items = items or (others if len(others) == 1 else [])
@@ -56,11 +71,12 @@ def find_columns(table: Table, keys: list[str], item: str | None) -> tuple[list[
         return None if keys else _two_columns(table)
     if keys:
         return keys, items[0]
-    # A bare "id" that repeats may well be a row's, as may "sales".
     repeated = [n for n in key_names if _repeats(table, n) and _is_like_a_key(table.cells(n))]
     if repeated and items[0] not in lists:
         return repeated[:1], items[0]
-    if items[0] in lists or (_list_separator(frame[items[0]]) and _lists_recur(frame[items[0]])):
+    sample = frame[items[0]][:SAMPLE_ROWS]
+    separator = _list_separator(sample, spaces=len(others) == 1 and bool(key_names))
+    if items[0] in lists or (separator and pieces_recur(sample, separator)):
         return [], items[0]
     if found := _two_columns(table, item):
         return found
@@ -79,11 +95,20 @@ def _is_like_a_key(cells: pl.Series) -> bool:
     return not (texts.cast(pl.Float64, strict=False) % 1 > 0).any()
 
 
-def _lists_recur(cells: pl.Series) -> bool:
-    """Items come in many combinations, unlike the parts of "Leeds, UK"."""
-    different = cells[:SAMPLE_ROWS].drop_nulls().unique()
-    pieces = split_cells(different, _list_separator(cells) or ",").explode(empty_as_null=False)
-    return pieces.str.strip_chars(" []{}()'\"").n_unique() < 0.8 * len(pieces)
+def _is_in_runs(cells: pl.Series) -> bool:
+    """Whether equal values stand together, as a basket's rows usually do."""
+    cells = cells[:SAMPLE_ROWS].drop_nulls()
+    return len(cells.rle()) <= 1.2 * cells.n_unique() <= len(cells)
+
+
+def hint_of_long_form(table: Table) -> None:
+    """For a table that is about to be read as a basket a row."""
+    for name in named(table, names.BASKET)[:1]:
+        if _repeats(table, name) and _is_in_runs(table.cells(name)):
+            warn(
+                f"{table.place(name)}: it repeats as a basket's key would. If each row is one "
+                "item, name the columns with --basket and --item."
+            )
 
 
 def _two_columns(table: Table, item: str | None = None) -> tuple[list[str], str] | None:
@@ -95,7 +120,8 @@ def _two_columns(table: Table, item: str | None = None) -> tuple[list[str], str]
     frame = frame[: 100 * SAMPLE_ROWS]
     plain = all(map(_is_like_a_key, frame)) and frame.n_unique() >= 0.7 * frame.height
     repeating = all(2 < cells.n_unique() <= 0.9 * frame.height for cells in frame)
-    return ([key], item) if plain and repeating else None
+    measured = all(map(_holds_numbers, frame)) and not _is_in_runs(frame[key])
+    return ([key], item) if plain and repeating and not measured else None
 
 
 def read_purchases(table: Table, keys: Sequence[str], item: str) -> Baskets:
@@ -108,10 +134,10 @@ def read_purchases(table: Table, keys: Sequence[str], item: str) -> Baskets:
         rows, n = np.arange(table.n_rows, dtype=np.int32), table.n_rows
         how = listed_in(item)
     if cells.dtype == pl.String and not keys:
-        inside = cells.str.extract(r"(?s)^\s*[\[{(](.*)[\]})]\s*$")
-        quotes = "\"'" if 2 * inside.count() > cells.count() else '"'  # as Python prints a list
-        cells = inside.fill_null(cells) if "'" in quotes else cells
-        cells = split_cells(cells, _list_separator(cells) or ",", quotes)
+        bracketed = 2 * (cells.str.count_matches(BRACKETS) == 2).sum() > cells.count()
+        quotes = "\"'" if bracketed else '"'  # as Python prints a list
+        cells = cells.str.replace_all(BRACKETS, "") if bracketed else cells
+        cells = split_cells(cells, _list_separator(cells, spaces=True) or ",", quotes)
     if cells.dtype in (pl.List, pl.Array):
         cells = cells.arr.to_list() if cells.dtype == pl.Array else cells
         rows = np.repeat(rows, cells.list.len().fill_null(0).to_numpy())
@@ -128,6 +154,7 @@ def listed_in(column: object) -> str:
 def read_spread(table: Table, columns: Sequence[str]) -> Baskets:
     """Each cell of a row is an item."""
     cells = table.frame.select(columns).unpivot(variable_name="\0", value_name="\1").to_series(1)
+    cells = cells.replace("", None) if cells.dtype == pl.String else cells
     rows = np.tile(np.arange(table.n_rows), len(columns))
     baskets = from_pairs(table.n_rows, rows, *_coded(table, cells.alias(columns[0]), ""))
     return baskets.described("one basket a row, with an item in each cell")
@@ -142,7 +169,7 @@ def is_spread(table: Table, columns: Sequence[str]) -> bool:
         return False
     if not all(map(_is_like_a_key, sample)):
         return False
-    rows = [[cell for cell in row if cell is not None] for row in sample.rows()]
+    rows = [[cell for cell in row if cell not in (None, "")] for row in sample.rows()]
     n_values, each = (
         len({c for row in rows for c in row}),
         [c.drop_nulls().n_unique() for c in sample],

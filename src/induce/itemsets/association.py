@@ -11,6 +11,7 @@ from induce.core.blocks import Executor
 from induce.core.errors import InputError, plural, shown, suggestion, warn
 from induce.core.steps import Steps
 from induce.itemsets.baskets import Baskets
+from induce.itemsets.budget import TooMany
 from induce.itemsets.database import commonest_first
 from induce.itemsets.derivation import Basis, Source, derive
 from induce.itemsets.descent import ALL
@@ -32,15 +33,18 @@ def rules_of_baskets(
     given = mining.count_among(len(baskets))
     query = Query(given or 1, ALL, Lengths(1, mining.lengths.most - bool(consequents)))
 
-    def rules_at(count: int, chosen: bool) -> Rules:
-        at = replace(mining, min_support=None, min_count=count, max_length=query.lengths.most)
+    def rules_at(count: int, chosen: bool, cap: int | None = None) -> Rules:
+        at = replace(
+            mining, min_support=None, min_count=count, max_length=query.lengths.most, top_k=cap
+        )
         # Half of the time is left for the rules.
-        mined = [mine(part, at, executor, steps.part(0.5)) for part in parts]
+        mined = [mine(part, at, executor, steps.part(0.5), for_rules=True) for part in parts]
         evidence = replace(
             mined[0].evidence,
             n_baskets=len(baskets),
             n_items=baskets.n_items,
             chosen=chosen,
+            top_k=cap if any(m.evidence.top_k for m in mined) else None,
             max_length=mining.lengths.most if any(m.evidence.max_length for m in mined) else None,
             stopped_by=steps.stopped or max(m.evidence.stopped_by or "" for m in mined) or None,
         )
@@ -57,11 +61,18 @@ def rules_of_baskets(
         if consequents and (most := int(baskets.counts[consequents].max())) < count:
             warn(f"The consequent is in only {plural(most, 'basket')}, and a rule needs {count:,}.")
         return rules_at(count, given is None)
-    wanted = 4 * options.top_k + 1000
+    wanted, rules = 4 * options.top_k + 1000, None
     while True:
         count = max(count_for(wanted, part, query, executor, steps) for part in parts)
-        rules = rules_at(count, False)
-        if len(rules) >= options.top_k or count == query.min_count or steps.stopped:
+        try:  # the cap cuts only among the itemsets that tie at that count
+            rules = rules_at(count, False, cap=4 * wanted)
+        except TooMany:
+            if rules is None:
+                raise
+            warn(f"Only {plural(len(rules), 'rule')} could be found within max_memory.")
+            return replace(rules, evidence=replace(rules.evidence, stopped_by="max_memory"))
+        exhausted = count == query.min_count and not rules.evidence.itemsets.top_k
+        if len(rules) >= options.top_k or exhausted or steps.stopped:
             return rules
         wanted *= 4
 

@@ -12,13 +12,12 @@ from induce.core.blocks import Executor
 from induce.core.errors import InputError
 from induce.core.steps import Steps
 from induce.itemsets.baskets import starts_of, stretches
-from induce.itemsets.budget import RULE_BYTES, Budget, OverBudget
+from induce.itemsets.budget import RULE_BYTES, Budget, OverBudget, TooMany
 from induce.itemsets.evidence import ItemsetsEvidence, RulesEvidence
 from induce.itemsets.found import Sets
 from induce.itemsets.generation import LONGEST, RULE, Wanted, generate, new_room, write_sides
 from induce.itemsets.index import index_of
 from induce.itemsets.items import bytes_an_item, list_column
-from induce.itemsets.mining import too_many
 from induce.itemsets.options import RuleOptions, as_fraction
 from induce.itemsets.rules import Rules, rule_table
 
@@ -66,12 +65,12 @@ def derive(
             for block in _generate(sets, wanted._replace(may_follow=may), budget, executor, steps)
         ]
     except OverBudget as over:
-        narrower = "one item on the right, " * (options.most_on_right != 1)
-        advice = (
-            f"Raise the support from {basis.evidence.min_count:,} baskets, or the confidence; or "
-            f"ask for {narrower}shorter rules, a chosen consequent, or no redundant rules."
-        )
-        raise too_many(over, "rules", max_memory, advice) from None
+        cures = ["a higher confidence", "a limit on length"]
+        cures += ["one item on the right"] * (options.most_on_right != 1)
+        cures += ["dropping redundant rules"] * options.keep_redundant
+        count = basis.evidence.min_count
+        above = count if count < basis.evidence.n_baskets else None
+        raise TooMany.of(over, "rules", max_memory, above, cures) from None
     tables = executor.map(lambda block: _table(*block[:2], basis.items, wanted), blocks)
     table = pl.concat(tables, rechunk=False)
     if len(basis.sources) > 1:

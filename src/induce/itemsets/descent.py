@@ -132,6 +132,7 @@ def _visit(w: Workspace, sieve: Sieve, node: Record, child: Record) -> int:
         state.too_long |= signed(child.length > state.max_length)
     if child.length - child.n_optional > state.max_length:
         return 0
+    _sort(part(w.prefixes, child.prefix, child.length), node.length)
     if state.kind != MAXIMAL or not child.n_columns:
         found = w.found[state.n_found]
         found.count, found.length, found.n_optional = child.count, child.length, child.n_optional
@@ -151,25 +152,48 @@ def _begin(w: Workspace, node: Record, child: Record, column: Record) -> None:
     child.n_optional = node.n_optional
     child.cells = child.cells_top = node.cells_top
     child.exponents, child.width, child.words_top = node.exponents, node.width, node.words_top
-    _insert(w.prefixes, node.prefix, child, 2 * signed(column.code))
+    copy(
+        part(w.prefixes, node.prefix, node.length),
+        part(w.prefixes, child.prefix, node.length),
+        node.length,
+    )
+    _append(w, child, 2 * signed(column.code))
 
 
 @inner
-def _insert(prefixes: Ints, old: int, child: Record, entry: int) -> None:
-    """The child's prefix becomes the one at `old`, with `entry` in its place."""
-    for k in range(child.length):
-        other = signed(prefixes[unsigned(old + k)])
-        prefixes[unsigned(child.prefix + k)] = min(entry, other)
-        entry = max(entry, other)
-    prefixes[unsigned(child.prefix + child.length)] = entry
+def _append(w: Workspace, child: Record, entry: int) -> None:
+    w.prefixes[unsigned(child.prefix + child.length)] = entry
     child.length += 1
+
+
+@inner
+def _first_gap(n: int) -> int:
+    """Of Shell's sort, for n values that are out of order. For a few it is plain insertion."""
+    gap = 1
+    while 9 * gap < n:
+        gap = 3 * gap + 1
+    return gap
+
+
+@inner
+def _sort(prefix: Ints, n_sorted: int) -> None:
+    gap = _first_gap(len(prefix) - n_sorted)
+    n_sorted = n_sorted if gap == 1 else 0
+    while gap:
+        for i in range(max(gap, n_sorted), len(prefix)):
+            entry, at = prefix[unsigned(i)], i
+            while at >= gap and prefix[unsigned(at - gap)] > entry:
+                prefix[unsigned(at)] = prefix[unsigned(at - gap)]
+                at -= gap
+            prefix[unsigned(at)] = entry
+        gap //= 3
 
 
 @inner
 def _extend(w: Workspace, child: Record, item: int) -> None:
     """By a perfect extension."""
     optional = signed(w.state[0].kind == ALL)
-    _insert(w.prefixes, child.prefix, child, 2 * item + optional)
+    _append(w, child, 2 * item + optional)
     child.n_optional += optional
 
 
@@ -182,11 +206,9 @@ def _add_column(w: Workspace, child: Record, item: int, count: int, at: int) -> 
 
 @inner
 def _close_active(w: Workspace, child: Record) -> None:
-    """The columns so far are the active ones. Shell's sort puts the commonest first."""
+    """The columns so far are the active ones. The commonest go first."""
     n = child.n_active = child.n_columns
-    columns, gap = part(w.columns, child.columns, n + 1), 1
-    while 9 * gap < n:
-        gap = 3 * gap + 1
+    columns, gap = part(w.columns, child.columns, n + 1), _first_gap(n)
     while gap:
         for i in range(gap, n):
             if columns[i - gap].count < columns[i].count:
@@ -273,6 +295,12 @@ def _count_rows(
     frequent = part(w.frequent, 0, deliver(rows, places, state.min_count, counts, w.frequent))
     state.work += 6 * column.volume
     closed = True
+    if state.kind != ALL:
+        for j in frequent:
+            closed &= (j <= node.child) | (counts[j] < child.count)
+    if not closed:
+        forget(rows, places, column.volume, counts)
+        return False
     for j in frequent:  # until the database is made, `at` is the item's number in the parent
         if j < node.child:
             item = signed(w.columns[node.columns + j].code)
@@ -284,16 +312,15 @@ def _count_rows(
     if state.kind != ALL:
         for j in frequent:
             if j > node.child:
-                closed &= counts[j] < child.count
                 _add_column(w, child, w.columns[node.columns + j].code, counts[j], j)
     forget(rows, places, column.volume, counts)
     least = 2 if state.kind == ALL else 1  # the counts of single items are known
     searched = state.kind != ALL or child.length - child.n_optional + 1 < reach
-    if closed and searched and child.n_active >= least:
+    if searched and child.n_active >= least:
         _make_database(w, sieve, child, rows, places, least)
     else:
         child.width = 1  # so that no room is sought for rows
-    return closed
+    return True
 
 
 @inner

@@ -68,7 +68,7 @@ class ItemsetsEvidence:
         if self.max_length:
             text += f"; those of more than {plural(self.max_length, 'item')} are left out"
         if self.top_k:
-            text += f"; some that tie for place {self.top_k:,} are left out"
+            text += f"; only the {self.top_k:,} in the most baskets are kept"
         return text + cut_short(self.stopped_by)
 
     def passes(self) -> str:
@@ -132,7 +132,7 @@ class RulesEvidence:
         if reasons := [f"{n:,} {why}" for why, n in dropped.items() if n]:
             lines.append(f"left out: {'; '.join(reasons)}")
         if self.top_k:
-            lines.append(f"only the {self.top_k:,} in the most baskets are kept")
+            lines.append(f"of those rules, only the {self.top_k:,} in the most baskets are kept")
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:

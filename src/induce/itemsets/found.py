@@ -20,6 +20,7 @@ from induce.itemsets.descent import FOUND
 class Lengths(NamedTuple):
     least: int
     most: int
+    each: int = 2**62  # the most itemsets of one length that a report gives: its first in order
 
 
 class Sets(NamedTuple):
@@ -92,7 +93,7 @@ class Found(NamedTuple):
 
 
 @kernel
-def _measure(reports: Records, least: int, most: int, sizes: Floats) -> None:
+def _measure(reports: Records, least: int, most: int, each: int, sizes: Floats) -> None:
     for i in range(len(reports)):
         optional = signed(reports[i].n_optional)
         required = reports[i].length - optional
@@ -102,6 +103,7 @@ def _measure(reports: Records, least: int, most: int, sizes: Floats) -> None:
                 n_sets += ways
                 n_codes += ways * (required + taken)
             ways = _choose(optional, taken + 1)
+            ways = min(ways, each) if each < 2**62 else ways
             if n_sets > 1e30:
                 break
         sizes[0, i], sizes[1, i] = n_sets, n_codes
@@ -125,6 +127,7 @@ def _expand(
     order: Longs,
     least: int,
     most: int,
+    each: int,
     sets: Sets,
     i: int,
     at: int,
@@ -144,7 +147,7 @@ def _expand(
         for taken in range(max(0, least - n_required), min(n_optional, most - n_required) + 1):
             for k in range(taken):
                 chosen[k] = k
-            while True:
+            for _ in range(each):
                 out = part(sets.codes, at, n_required + taken)
                 _merge(required, n_required, optional, part(chosen, 0, taken), out)
                 at += len(out)

@@ -60,7 +60,7 @@ class Itemsets:
         return self.summary()
 
     def to_json(self, most: int = text.LINES) -> dict[str, Any]:
-        listed = text.as_json(self.table[:most])
+        listed = self.table[:most].to_dicts()
         return {"n_itemsets": len(self), "itemsets": listed, "evidence": self.evidence.to_json()}
 
     def to_state(self) -> State:

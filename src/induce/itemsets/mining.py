@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from induce.core.blocks import Executor
-from induce.core.errors import InputError
 from induce.core.steps import Steps
 from induce.itemsets.baskets import Baskets
-from induce.itemsets.budget import ITEMSET_BYTES, Budget, OverBudget
+from induce.itemsets.budget import ITEMSET_BYTES, Budget, OverBudget, TooMany
 from induce.itemsets.descent import CLOSED, MAXIMAL
 from induce.itemsets.evidence import ItemsetsEvidence
 from induce.itemsets.found import Found, Lengths, Sets
@@ -23,7 +22,13 @@ class Mined(NamedTuple):
     evidence: ItemsetsEvidence
 
 
-def mine(baskets: Baskets, options: ItemsetOptions, executor: Executor, steps: Steps) -> Mined:
+def mine(
+    baskets: Baskets,
+    options: ItemsetOptions,
+    executor: Executor,
+    steps: Steps,
+    for_rules: bool = False,
+) -> Mined:
     given, k, lengths = options.count_among(len(baskets)), options.top_k, options.lengths
     query = Query(given or 1, KINDS.index(options.kind), lengths)
     chosen = given is None and (k is None or query.kind == MAXIMAL)
@@ -46,9 +51,10 @@ def mine(baskets: Baskets, options: ItemsetOptions, executor: Executor, steps: S
         found = _top(k, found, lengths, budget, executor) if k and total > k else found
         sets = (budget.spend(found, lengths) if k or levels else found).expand(lengths, executor)
     except OverBudget as over:
-        shorter = "the top k, or shorter" + (", closed or maximal" * (query.kind != MAXIMAL))
-        advice = f"Raise the support from {query.min_count:,} baskets, or ask for {shorter} ones."
-        raise too_many(over, "itemsets", options.max_memory, advice) from None
+        cures = ["a limit on length", *["the top k"] * (not k)]
+        cures += [f"{kind} itemsets" for kind in KINDS[query.kind + 1 :] if not for_rules]
+        above = query.min_count if query.min_count < len(baskets) else None
+        raise TooMany.of(over, "itemsets", options.max_memory, above, cures) from None
     evidence = ItemsetsEvidence(
         len(baskets),
         baskets.n_items,
@@ -64,15 +70,6 @@ def mine(baskets: Baskets, options: ItemsetOptions, executor: Executor, steps: S
     return Mined(sets, evidence)
 
 
-def too_many(over: OverBudget, what: str, max_memory: float, advice: str) -> InputError:
-    rows = over.args[0]
-    number = f"{int(rows):,}" if rows < 1e9 else f"{0.95 * rows:.2g}"
-    return InputError(
-        f"There are too many {what} for max_memory, which is {max_memory / 1e9:.3g} GB: {number} "
-        f"or more. {advice}"
-    )
-
-
 def _top(k: int, found: Found, lengths: Lengths, budget: Budget, executor: Executor) -> Found:
     """Ties go to the shorter itemset, so that the subsets of one that is kept are kept."""
     counts = found.reports["count"]
@@ -81,7 +78,7 @@ def _top(k: int, found: Found, lengths: Lengths, budget: Budget, executor: Execu
     parts, k = [above], k - int(above.sizes(lengths)[0].sum())
     for length in range(lengths.least, int(tied.reports["length"].max()) + 1):
         if k > 0:
-            exactly = Lengths(length, length)
+            exactly = Lengths(length, length, k)
             sets = budget.trial().spend(tied, exactly).expand(exactly, executor)
             rows = sets.codes.reshape(-1, length)
             parts.append(Found.of(rows[np.lexsort(rows.T[::-1])[:k]], sets.counts[:k]))

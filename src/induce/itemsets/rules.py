@@ -9,6 +9,7 @@ import polars as pl
 
 from induce.core.arrays import Floats, Longs
 from induce.core.errors import plural
+from induce.core.frames import json_rows
 from induce.core.state import State, array_of, require
 from induce.itemsets import text
 from induce.itemsets.evidence import RulesEvidence
@@ -69,7 +70,7 @@ class Rules:
         near = Rules(self.table.filter(place <= most + 2 * n), self.evidence).ranked()
         seen, shown, kept = set[frozenset[Any]](), Counter[tuple[Any, ...]](), list[int]()
         for i, (left, right) in enumerate(near.select(_SIDES).iter_rows()):
-            if len(kept) == n:
+            if len(kept) >= n:
                 break
             if (itemset := frozenset(left + right)) not in seen and shown[tuple(right)] < most:
                 shown[tuple(right)] += 1
@@ -93,7 +94,7 @@ class Rules:
         return self.summary()
 
     def to_json(self, most: int = text.LINES) -> dict[str, Any]:
-        listed = text.as_json(self.shortlist(most))
+        listed = json_rows(self.shortlist(most))
         return {"n_rules": len(self), "rules": listed, "evidence": self.evidence.to_json()}
 
     def to_state(self) -> State:

@@ -1,6 +1,5 @@
 """Itemsets and rules as text."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,8 +50,3 @@ def of_rules(frame: pl.DataFrame, total: int) -> str:
     ]
     header = ["if", "then", "baskets", "confidence", "lift", "leverage", "corrected p"]
     return _listed(header, rows, 2, total, "rule")
-
-
-def as_json(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    """JSON has no infinity, so an infinite conviction is null."""
-    return [{k: None if v == math.inf else v for k, v in row.items()} for row in frame.to_dicts()]
