@@ -38,16 +38,11 @@ S = TypeVar("S", bound=Separator)
 Options = TypeVar("Options")
 
 
-class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
-    """A subclass supplies `fit`, `_matrix`, and the types of the hypothesis and the evidence."""
+class Estimator(BaseEstimator):
+    """It is fitted once it has a `hypothesis_`, and then holds new rows to the training columns."""
 
     n_jobs: int | None
     time_limit: float | None
-    hypothesis_: H
-    evidence_: Any
-    classes_: NDArray[Any]
-    _hypothesis_type: type[H]
-    _evidence_type: ClassVar[type[Any]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -57,8 +52,8 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "hypothesis_")
 
-    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Ints, Floats]:
-        """Sets `classes_` and the columns' names. Returns the table, the labels and the weights."""
+    def _note_columns(self, X: Any, y: Any = "no_validation") -> Any:
+        """The first step of a fit. Returns X as a table."""
         self.__dict__.pop("hypothesis_", None)  # a failed fit must not leave parts of two models
         X = as_table(X)
         if y is None or frames.is_frame(X):
@@ -66,8 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
         else:  # its search for column names is a tenth of a small fit
             self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
-        self.classes_, labels = encode_labels(y, X.shape[0])
-        return X, labels, checked_weights(sample_weight, X.shape[0])
+        return X
 
     def _column_names(self) -> list[str]:
         names = getattr(self, "feature_names_in_", None)
@@ -88,6 +82,39 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
             validate_data(self, X, reset=False, skip_check_array=True)
         return X
 
+    def _settings_to_state(self) -> State:
+        check_is_fitted(self)
+        return {
+            "parameters": settings_to_state(self.get_params(deep=False)),
+            "named": hasattr(self, "feature_names_in_"),
+            "features": [feature.to_state() for feature in self._features()],
+        }
+
+    @classmethod
+    def _from_settings(cls, state: State) -> tuple[Self, tuple[Feature, ...]]:
+        self = cls(**settings_from_state(state["parameters"]))
+        features = tuple(map(Feature.from_state, state["features"]))
+        self.n_features_in_ = len(features)
+        if state["named"]:
+            self.feature_names_in_ = np.array([f.column for f in features], object)
+        return self, features
+
+
+class Classifier(ClassifierMixin, Estimator, Generic[H]):
+    """A subclass supplies `fit`, `_matrix`, and the types of the hypothesis and the evidence."""
+
+    hypothesis_: H
+    evidence_: Any
+    classes_: NDArray[Any]
+    _hypothesis_type: type[H]
+    _evidence_type: ClassVar[type[Any]]
+
+    def _begin_fit(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Ints, Floats]:
+        """Sets `classes_` and the columns' names. Returns the table, the labels and the weights."""
+        X = self._note_columns(X, y)
+        self.classes_, labels = encode_labels(y, X.shape[0])
+        return X, labels, checked_weights(sample_weight, X.shape[0])
+
     def _matrix(self, X: Any) -> Matrix:
         raise NotImplementedError
 
@@ -104,24 +131,16 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[H]):
         return write(self.hypothesis_.explanation(), names, format, max_lines, table)
 
     def to_state(self) -> State:
-        check_is_fitted(self)
-        return {
-            "parameters": settings_to_state(self.get_params(deep=False)),
+        return self._settings_to_state() | {
             **classes_to_state(self.classes_),
-            "named": hasattr(self, "feature_names_in_"),
-            "features": [feature.to_state() for feature in self._features()],
             "hypothesis": self.hypothesis_.to_state(),
             "evidence": asdict(self.evidence_),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        self = cls(**settings_from_state(state["parameters"]))
+        self, features = cls._from_settings(state)
         self.classes_ = classes_from_state(state)
-        features = tuple(map(Feature.from_state, state["features"]))
-        self.n_features_in_ = len(features)
-        if state["named"]:
-            self.feature_names_in_ = np.array([f.column for f in features], object)
         self.hypothesis_ = self._hypothesis_type.from_state(state["hypothesis"])
         self.evidence_ = cls._evidence_type.from_state(state["evidence"])
         check_fits(self.hypothesis_, features, len(self.classes_))
@@ -151,23 +170,13 @@ class TableClassifier(Classifier[Hypothesis]):
         """
         steps, executor = Steps(callback, self.time_limit), Threads(self.n_jobs)
         X, labels, weights = self._begin_fit(X, y, sample_weight)
-        names = self._column_names()
-        categorical = _positions(self.categorical_features, names)
-        if not categorical and frames.is_numeric(X):
-            encoded, features = _numbers(X), list(map(Feature, names))
-        elif is_sparse(X):
-            raise InputError("categorical_features needs dense data: pass X.toarray().")
-        else:
-            if not weights.all():  # a category that only absent rows have is absent too
-                X = X.filter(weights > 0) if hasattr(X, "get_columns") else X[weights > 0]
-                labels, weights = labels[weights > 0], weights[weights > 0]
-            encoded, features = frames.encode(X, names, categorical)
-        self.features_ = tuple(features)
+        matrix, features = encode_table(X, self._column_names(), self.categorical_features, weights)
+        if matrix.n_rows < len(weights):
+            labels, weights = labels[weights > 0], weights[weights > 0]
+        self.features_ = features
         n_categories = category_counts(features)
         declared = frames.n_declared(y)
-        examples = Examples(
-            as_matrix(encoded), n_categories, labels, len(self.classes_), weights, declared
-        )
+        examples = Examples(matrix, n_categories, labels, len(self.classes_), weights, declared)
         self.hypothesis_, self.evidence_ = self._learn(examples, steps, executor)
         return self
 
@@ -176,11 +185,7 @@ class TableClassifier(Classifier[Hypothesis]):
 
     def _matrix(self, X: Any) -> Matrix:
         X = self._new_rows(X)
-        if not self.hypothesis_.n_categories.any() and frames.is_numeric(X):
-            return as_matrix(_numbers(X))
-        if is_sparse(X):
-            raise InputError("This model has category columns, so it needs dense data.")
-        return as_matrix(frames.encode_as(X, self.features_, self.hypothesis_.used_columns))
+        return encode_like(X, self.features_, self.hypothesis_)
 
     def predict_proba(self, X: Any) -> Floats:
         """(n_rows, n_classes), in the order of `classes_`."""
@@ -226,6 +231,30 @@ class VectorClassifier(Classifier[S]):
         matrix = self._matrix(X)
         scores = self.hypothesis_.scores(matrix, Threads(self.n_jobs))
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+def encode_table(
+    X: Any, names: list[str], categorical_features: Sequence[int | str] | None, weights: Floats
+) -> tuple[Matrix, tuple[Feature, ...]]:
+    """If there are categories, the rows of no weight are left out."""
+    categorical = _positions(categorical_features, names)
+    if not categorical and frames.is_numeric(X):
+        return as_matrix(_numbers(X)), tuple(map(Feature, names))
+    if is_sparse(X):
+        raise InputError("categorical_features needs dense data: pass X.toarray().")
+    if not weights.all():  # a category that only absent rows have is absent too
+        X = X.filter(weights > 0) if hasattr(X, "get_columns") else X[weights > 0]
+    encoded, features = frames.encode(X, names, categorical)
+    return as_matrix(encoded), tuple(features)
+
+
+def encode_like(X: Any, features: Sequence[Feature], hypothesis: Any) -> Matrix:
+    """New rows, for a hypothesis with `n_categories` and `used_columns`."""
+    if not hypothesis.n_categories.any() and frames.is_numeric(X):
+        return as_matrix(_numbers(X))
+    if is_sparse(X):
+        raise InputError("This model has category columns, so it needs dense data.")
+    return as_matrix(frames.encode_as(X, features, hypothesis.used_columns))
 
 
 def classes_to_state(classes: NDArray[Any]) -> State:

@@ -15,14 +15,18 @@ Reals = NDArray[Any]  # float32 or float64
 PLACES = 1024
 
 
-def _multiply_add(builder: Any, *terms: Any) -> Any:
+def emit_multiply_add(builder: Any, *terms: Any) -> Any:
+    """For LLVM's numbers, and for its vectors of them."""
     real = terms[0].type
-    signature = ir.FunctionType(real, [real] * 3)
-    return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [real], signature), terms)
+    vector = isinstance(real, ir.VectorType)
+    suffix = f"v{real.count}{real.element.intrinsic_name}" if vector else real.intrinsic_name
+    kind = ir.FunctionType(real, [real] * 3)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{suffix}")
+    return builder.call(function, terms)
 
 
 def _build_multiply_add(_: Any, x: Any, y: Any, z: Any) -> Any:
-    return z(z, z, z), lambda _, builder, __, terms: _multiply_add(builder, *terms)
+    return z(z, z, z), lambda _, builder, __, terms: emit_multiply_add(builder, *terms)
 
 
 @compiled_as(_build_multiply_add)
@@ -126,40 +130,45 @@ def ranked(x: float, place: int) -> Any:
     return (bits ^ 0x7FFFFFFF if bits < 0 else bits) & -PLACES | place
 
 
-def _estrin(builder: Any, terms: list[Any], x: Any) -> Any:
-    """A polynomial by pairs of terms, which wait on each other less than Horner's do."""
+def emit_polynomial(builder: Any, terms: list[Any], x: Any) -> Any:
+    """By Estrin's pairs of terms, which wait on each other less than Horner's do."""
     while len(terms) > 1:
         pairs = zip(terms[1::2], terms[::2], strict=False)
         odd_one = terms[len(terms) // 2 * 2 :]
-        terms = [_multiply_add(builder, high, x, low) for high, low in pairs] + odd_one
+        terms = [emit_multiply_add(builder, high, x, low) for high, low in pairs] + odd_one
         x = builder.fmul(x, x)
     return terms[0]
 
 
-def _build_exp2(_: Any, x: Any) -> Any:
-    """Split x into a whole exponent and a fraction, and take a polynomial of the fraction."""
-    width, mantissa, degree, floor = (32, 23, 6, -60) if x.bitwidth == 32 else (64, 52, 11, -400)
+def emit_exp2(builder: Any, power: Any, whole: Any, width: int) -> Any:
+    """Split the power into a whole exponent and a fraction, and take a polynomial of the fraction.
+
+    `whole` is the integer type of the power's shape, and `width` the bits in one number.
+    """
+    mantissa, degree, floor = (23, 6, -60) if width == 32 else (52, 11, -400)
     series = np.polynomial.Chebyshev.interpolate(np.exp2, degree, [-0.5, 0.5])
     terms = [1.0, *series.convert(kind=np.polynomial.Polynomial).coef[1:].tolist()]
     if width == 64:  # the conversion above is too rough for sixteen digits
         terms = [math.log(2) ** k / math.factorial(k) for k in range(degree + 2)]
+    real = power.type
+    power = builder.select(builder.fcmp_ordered(">", power, real(floor)), power, real(floor))
+    power = builder.select(builder.fcmp_ordered("<", power, real(0)), power, real(0))
+    shift = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
+    shifted = builder.fadd(power, shift)
+    fraction = builder.fsub(power, builder.fsub(shifted, shift))
+    if width == 64:
+        total = emit_polynomial(builder, list(map(real, terms)), fraction)
+    else:
+        total = real(terms[-1])
+        for term in reversed(terms[:-1]):
+            total = emit_multiply_add(builder, total, fraction, real(term))
+    exponent = builder.shl(builder.bitcast(shifted, whole), whole(mantissa))
+    return builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
 
+
+def _build_exp2(_: Any, x: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        (power,), whole = arguments, ir.IntType(width)
-        real = power.type
-        power = builder.select(builder.fcmp_ordered(">", power, real(floor)), power, real(floor))
-        power = builder.select(builder.fcmp_ordered("<", power, real(0)), power, real(0))
-        shift = real(1.5 * 2**mantissa)  # adding it leaves the nearest integer in the low bits
-        shifted = builder.fadd(power, shift)
-        fraction = builder.fsub(power, builder.fsub(shifted, shift))
-        if width == 64:
-            total = _estrin(builder, list(map(real, terms)), fraction)
-        else:
-            total = real(terms[-1])
-            for term in reversed(terms[:-1]):
-                total = _multiply_add(builder, total, fraction, real(term))
-        exponent = builder.shl(builder.bitcast(shifted, whole), whole(mantissa))
-        return builder.bitcast(builder.add(builder.bitcast(total, whole), exponent), real)
+        return emit_exp2(builder, arguments[0], ir.IntType(x.bitwidth), x.bitwidth)
 
     return x(x), generate
 
