@@ -1,13 +1,10 @@
 """`induce enclose`"""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import Any
 
 from induce.cli.console import Console
-from induce.cli.options import add_table, assignment, table_options
-from induce.core.errors import InputError
-from induce.core.files import check_output
+from induce.cli.options import add_table, assignment, check_outputs, table_options
 
 SUMMARY = "find the smallest ball that holds the rows of a table"
 
@@ -34,7 +31,7 @@ def run(arguments: Namespace, console: Console) -> None:
     from induce.workflows.enclosing import coordinates_of
     from induce.workflows.storage import save
 
-    _check_outputs(arguments)
+    check_outputs(arguments)
     reading: Any = table_options(arguments)
     n_jobs = reading.pop("n_jobs")
     table = open_table(arguments.table, reading)
@@ -56,18 +53,3 @@ def run(arguments: Namespace, console: Console) -> None:
         console.json(ball.to_json())
     else:
         console.text(str(ball))
-
-
-def _check_outputs(arguments: Namespace) -> None:
-    from induce.formats.tables import files_of
-    from induce.workflows.storage import check_replaceable
-
-    if arguments.keep and arguments.out is None:
-        raise InputError("--keep copies a column to the table that --out writes. Add --out.")
-    if arguments.out not in (None, "-"):
-        check_output(arguments.out, *files_of(arguments.table))
-    if arguments.save:
-        check_output(arguments.save, *files_of(arguments.table))
-        check_replaceable(arguments.save)
-        if arguments.out and Path(arguments.out).resolve() == Path(arguments.save).resolve():
-            raise InputError(f"{arguments.out}: --out and --save need a file each.")

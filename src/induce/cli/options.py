@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
 
 from induce.core.errors import InputError
+from induce.core.files import check_output
 
 if TYPE_CHECKING:
+    from induce.workflows.clusters import ClusterModel
     from induce.workflows.model import Model
 
 
@@ -33,19 +36,35 @@ def table_options(arguments: Namespace) -> dict[str, Any]:
     return {"n_jobs": arguments.jobs} | {name: getattr(arguments, name) for name in names}
 
 
+def check_outputs(arguments: Namespace) -> None:
+    from induce.formats.tables import files_of
+    from induce.workflows.storage import check_replaceable
+
+    if arguments.keep and arguments.out is None:
+        raise InputError("--keep copies a column to the table that --out writes. Add --out.")
+    if arguments.out not in (None, "-"):
+        check_output(arguments.out, *files_of(arguments.table))
+    if arguments.save:
+        check_output(arguments.save, *files_of(arguments.table))
+        check_replaceable(arguments.save)
+        if arguments.out and Path(arguments.out).resolve() == Path(arguments.save).resolve():
+            raise InputError(f"{arguments.out}: --out and --save need a file each.")
+
+
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that --save wrote")
 
 
-def load_model(path: str) -> "Model":
-    from induce import Model, load
+def load_model(path: str) -> "Model | ClusterModel":
+    from induce import load
 
-    if not isinstance(model := load(path), Model):
+    if not hasattr(model := load(path), "predict_table"):
         raise InputError(
             f"{path}: this is a bare {type(model).__name__}, which does not know how to classify "
-            "a table. Use it from Python, or save a model from `induce fit` or learn()."
+            "a table. Use it from Python, or save a model from `induce fit`, `induce cluster` "
+            "or learn()."
         )
-    return model
+    return cast("Model | ClusterModel", model)
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from induce.cli.console import Console
 from induce.cli.options import add_model, add_table, load_model, table_options
 from induce.core.files import check_output
 
-SUMMARY = "give the class and the probabilities of each row of a table, as CSV"
+SUMMARY = "give each row of a table its class or cluster, and the probabilities, as CSV"
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,16 +8,17 @@ import numpy as np
 import polars as pl
 
 from induce.core.arrays import Flags, Floats
-from induce.core.errors import listing, plural, shown, warn
+from induce.core.errors import plural, shown, warn
 from induce.core.matrix import as_array, is_sparse
 from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds, fit_to_learn
 from induce.formats.identifiers import is_named_as_key
-from induce.formats.table import Table, distinct_names
+from induce.formats.table import Table
 from induce.geometry.ball import Ball
 from induce.geometry.distances import LARGEST
 from induce.geometry.enclosing import enclosing_ball
 from induce.geometry.points import dense
 from induce.workflows.encoding import assemble
+from induce.workflows.inputs import note_numbers_as_names, with_kept
 
 _NOT_NUMBERS = {"category": "categories", "date": "dates"}
 
@@ -43,9 +44,9 @@ class Coordinates:
         figures[0, self.complete] = ball.distances(self.points, n_jobs=n_jobs)
         figures[1, self.complete] = 0
         figures[1, ball.support] = ball.evidence.weights
-        columns = [pl.Series(values, nan_to_null=True) for values in figures]
-        names = distinct_names(["distance", "weight", *keep], "the distances")
-        return pl.DataFrame(dict(zip(names, [*columns, *map(self.table.cells, keep)], strict=True)))
+        distance, weight = (pl.Series(values, nan_to_null=True) for values in figures)
+        own = {"distance": distance, "weight": weight}
+        return with_kept(own, self.table, keep, "the distances")
 
 
 def coordinates_of(
@@ -59,7 +60,7 @@ def coordinates_of(
     else:
         found = _measurements(table, ignored | set(table.ignored), kinds)
     names = tuple(found)
-    _note_numbers_as_names(table, names)
+    note_numbers_as_names(table, names, "a point")
     read = [(j, found[name]) for j, name in enumerate(names)]
     filled = ((j, cells.cast(pl.Float64).to_numpy()) for j, cells in read if cells is not None)
     sparse = {j: names[j] for j, cells in read if cells is None}
@@ -131,14 +132,6 @@ def _why_unused(table: Table, typed: Typed) -> str:
         "coordinate. --ignore leaves it out."
     )
     return ""
-
-
-def _note_numbers_as_names(table: Table, names: Sequence[str]) -> None:
-    """1, 2, 3 may head a table's columns, but may as well be its first point."""
-    told = table.reading.get("header") or table.reading.get("header_row")
-    numbers = pl.Series(names).cast(pl.Float64, strict=False)
-    if table.separator and not told and not numbers.has_nulls():
-        warn(f"{table.name}: {listing(names, 3)} are read as names. For a point, add --no-header.")
 
 
 def _complete_rows(table: Table, names: Sequence[str], missing: Flags) -> Flags:

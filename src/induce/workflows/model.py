@@ -1,8 +1,8 @@
 """A classifier together with all that is needed to use it on a new table."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, Unpack, get_args
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -18,9 +18,17 @@ from induce.core.features import Category, Feature
 from induce.core.state import State, array_of, require
 from induce.formats.columns import Column, ColumnReader, Kind
 from induce.formats.source import Purpose, Reading
-from induce.formats.table import Table, distinct_names, examples
+from induce.formats.table import Table, examples
 from induce.formats.tables import open_table
 from induce.workflows.encoding import encode_new
+from induce.workflows.inputs import (
+    check_features,
+    column_from_state,
+    column_to_state,
+    kept_columns,
+    named_as,
+    with_kept,
+)
 from induce.workflows.leaderboard import Leaderboard
 from induce.workflows.learners import LEARNERS
 from induce.workflows.metrics import Goal
@@ -131,21 +139,18 @@ class Model:
     ) -> pl.DataFrame:
         """`prediction`, a column `p_CLASS` for each class, and last the `keep` columns."""
         opened = self._open(table, reading, "predict")
-        kept = [
-            opened.find(name, "to keep")
-            for name in ([keep] if isinstance(keep, str | int) else keep)
-        ]
+        kept = kept_columns(opened, keep)
         proba = self.hypothesis.predict_proba(self._encode(opened), Threads(n_jobs))
-        columns = [pl.Series(self.classes).gather(proba.argmax(axis=1)), *map(pl.Series, proba.T)]
-        names = ["prediction", *(f"p_{name}" for name in self.target_column.column.categories)]
-        names = distinct_names([*names, *kept], "the predictions")
-        return pl.DataFrame(dict(zip(names, [*columns, *map(opened.cells, kept)], strict=True)))
+        own = {"prediction": pl.Series(self.classes).gather(proba.argmax(axis=1))}
+        for name, chances in zip(self.target_column.column.categories, proba.T, strict=True):
+            own[f"p_{name}"] = pl.Series(chances)
+        return with_kept(own, opened, kept)
 
     def evaluate(
         self, table: Any, *, n_jobs: int | None = None, **reading: Unpack[Reading]
     ) -> Scores:
         """Score the model on labelled rows, weighted if the training rows were."""
-        from induce.workflows.preparation import read_weights
+        from induce.workflows.preparation import new_weights
         from induce.workflows.validation import trial_of
 
         opened = self._open(table, reading)
@@ -161,30 +166,13 @@ class Model:
         if unlabelled := int((y == MISSING).sum()):
             warn(f"{opened.name}: left out {plural(unlabelled, 'row')} with no {shown(name)}.")
             opened, y = opened.filter(y != MISSING), y[y != MISSING]
-        weight = self.weight and opened.lookup(self.weight)
-        if self.weight and not weight:
-            warn(
-                f"{opened.name}: there is no column {shown(self.weight)}, so each row counts once."
-            )
-        rows = self._encode(opened), y, read_weights(ColumnReader(opened), weight)
+        rows = self._encode(opened), y, new_weights(ColumnReader(opened), self.weight)
         guess = int(self.class_weights.argmax())
         trial = trial_of(self.hypothesis, *rows, guess, self.goal, Threads(n_jobs))
         return Scores.of(trial, self.classes, f"a test on {plural(len(y), 'row')}", self.goal)
 
     def _open(self, table: Any, reading: Reading, purpose: Purpose = "train") -> Table:
-        opened = open_table(table, reading, purpose)
-        if opened.has_header or not self.order:
-            return opened
-        # With no names to go by, the columns must be the training file's, with or without target.
-        for names in self.order, [name for name in self.order if name != self.target]:
-            if len(names) == opened.frame.width:
-                if self.order[0] != "column_1":
-                    warn(f"{opened.name}: its columns are taken to be {listing(names)}.")
-                return opened.renamed(names)
-        raise opened.error(
-            f"it has no header and {plural(opened.frame.width, 'column')}, but the training table "
-            f"had {len(self.order)}. Add a row of names, or --header if the first row is one."
-        )
+        return named_as(open_table(table, reading, purpose), self.order, [self.target])
 
     def _encode(self, table: Table) -> "Matrix":
         return encode_new(table, self.inputs, self.features, self.hypothesis.used_columns)
@@ -219,7 +207,7 @@ class Model:
             "goal": vars(self.goal),
             "leaderboard": self.leaderboard.to_state() if self.leaderboard else None,
             "target_column": asdict(self.target_column),
-            "inputs": [{k: v for k, v in vars(column).items() if v} for column in self.inputs],
+            "inputs": list(map(column_to_state, self.inputs)),
             "features": [feature.to_state() for feature in self.features],
         }
 
@@ -232,8 +220,8 @@ class Model:
             "evidence": learner.evidence.from_state(state["evidence"]),
             "scores": None if state["scores"] is None else Scores.from_state(state["scores"]),
             "class_weights": array_of(state, "class_weights", np.float64, len(classes)),
-            "target_column": Target(_column_from(target["column"]), classes),
-            "inputs": tuple(map(_column_from, state["inputs"])),
+            "target_column": Target(column_from_state(target["column"]), classes),
+            "inputs": tuple(map(column_from_state, state["inputs"])),
             "features": tuple(map(Feature.from_state, state["features"])),
             "order": tuple(state["order"]),
             "goal": Goal.from_state(state["goal"], len(classes)),
@@ -247,13 +235,7 @@ class Model:
         require(isinstance(classes[0], Category), "the classes are malformed")
         require(len(self.target_column.column.categories) == len(classes), "a class has no name")
         require(all(isinstance(n, str) for n in (*self.order, self.weight or "")), "a bad name")
-        inputs = {column.name: column for column in self.inputs}
-        for feature in self.features:
-            kind = "number" if feature.categories is None else "category"
-            kind = "date" if feature.part else kind if feature.word is None else "text"
-            column = inputs[feature.column]
-            same = column.kind == kind and column.categories == (feature.categories or ())
-            require(same, "a feature does not fit its column")
+        check_features(self.features, self.inputs)
         str(self), self.to_json()  # whatever else is malformed fails here, not in use
         return self
 
@@ -261,17 +243,3 @@ class Model:
 def _finite(values: dict[str, Any]) -> dict[str, Any]:
     """JSON has no infinity."""
     return {name: None if value == np.inf else value for name, value in values.items()}
-
-
-def _column_from(state: State) -> Column:
-    feature = Feature.from_state(state | {"column": state["name"]})  # which checks the spellings
-    column = replace(
-        Column(**state), categories=tuple(state.get("categories", ())), spellings=feature.spellings
-    )
-    require(column.kind in get_args(Kind), "a column has an unknown type")
-    require(column.style in (None, ".", ",", "dmy", "mdy", "ymd"), "a column has an unknown style")
-    require(isinstance(column.size, float), "a column has a bad size")
-    require(
-        all(isinstance(t, str) for t in (column.why, column.unit, *column.categories)), "bad text"
-    )
-    return column

@@ -72,7 +72,7 @@ def prepare(table: Table, roles: Roles, for_vectors: bool, for_texts: bool = Fal
     if for_texts:
         columns, features, X = _texts(reader, name, kinds, left_out)
     else:
-        columns, features, X = _inputs(reader, name, kinds, left_out, for_vectors)
+        columns, features, X = read_inputs(reader, name, kinds, left_out, for_vectors)
     group, time = special.get("group"), special.get("time")
     return Prepared(
         target,
@@ -93,12 +93,13 @@ def prepare(table: Table, roles: Roles, for_vectors: bool, for_texts: bool = Fal
     )
 
 
-def _inputs(
+def read_inputs(
     reader: ColumnReader,
-    target: str,
+    target: str | None,
     kinds: dict[str, Kind],
     left_out: dict[str, str],
-    for_vectors: bool,
+    for_vectors: bool = False,
+    date_parts: bool = True,
 ) -> tuple[tuple[Column, ...], tuple[Feature, ...], Matrix]:
     table = reader.table
     stored = set() if table.sparse is None else set(np.unique(table.sparse.indices).tolist())
@@ -128,7 +129,8 @@ def _inputs(
                 features += [Feature(name, word=word) for word in found]
                 continue
             columns.append(typed.column if name in kinds else fit_to_learn(typed))
-            for feature in features_of(typed, for_vectors) if not columns[-1].why else []:
+            own = [] if columns[-1].why else features_of(typed, for_vectors)
+            for feature in own if date_parts else own[:1]:
                 dense.append((len(features), typed.values))
                 features.append(feature)
     unused = [c for c in columns if c.why and c.name not in left_out and c.name not in kinds]
@@ -174,6 +176,15 @@ def read_weights(reader: ColumnReader, name: str | None) -> Floats:
     if len(negative := np.flatnonzero(weights < 0)):
         raise table.error("a weight cannot be negative.", name, int(negative[0]))
     return checked_weights(weights, table.n_rows, table.place(name))
+
+
+def new_weights(reader: ColumnReader, name: str | None) -> Floats:
+    """For new rows, which may lack the column that weighted the training rows."""
+    table = reader.table
+    found = table.lookup(name) if name else None
+    if name and not found:
+        warn(f"{table.name}: there is no column {shown(name)}, so each row counts once.")
+    return read_weights(reader, found)
 
 
 def _complete(reader: ColumnReader, name: str, kind: Kind | None, role: str) -> Floats:
