@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ from induce.mixture.rows import Rows
 from induce.mixture.search import BUDGET, Search
 from induce.mixture.states import mixture_from_state, mixture_to_state
 from induce.mixture.survey import Survey, sample_of
-from induce.mixture.valleys import clusters_of
+from induce.mixture.valleys import BACKGROUND, clusters_of
 
 MOST_COLUMNS, MOST_COMPONENTS, MOST_DENSE_CELLS = 20_000, 1000, 1 << 27
 
@@ -62,7 +63,10 @@ class Options:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """A mixture, and the cluster of each component. Clusters are numbered from the largest."""
+    """A mixture, and the cluster of each component. Clusters are numbered from the largest.
+
+    A background component counts in the density, but has no say in which cluster a row is in.
+    """
 
     mixture: Mixture
     clusters: Longs
@@ -82,11 +86,17 @@ class Clustering:
         families = [f for f in self.mixture.families if isinstance(f, Gaussians | Categoricals)]
         return sorted(j for family in families for j in family.layout.columns.tolist())
 
+    @cached_property
+    def _foreground(self) -> tuple[Mixture, Longs]:
+        return _foreground(self.mixture, self.clusters)
+
     def predict(self, X: Matrix, executor: Executor) -> Longs:
-        return scoring.likeliest(Rows(X, again=False), self.mixture, executor, self.clusters)
+        mixture, clusters = self._foreground
+        return scoring.likeliest(Rows(X, again=False), mixture, executor, clusters)
 
     def predict_proba(self, X: Matrix, executor: Executor) -> Floats:
-        return scoring.probabilities(Rows(X, again=False), self.mixture, executor, self.clusters)
+        mixture, clusters = self._foreground
+        return scoring.probabilities(Rows(X, again=False), mixture, executor, clusters)
 
     def to_state(self) -> State:
         mixture, profiles = mixture_to_state(self.mixture), vars(self.profiles)
@@ -96,8 +106,12 @@ class Clustering:
     def from_state(cls, state: State, features: Sequence[Feature]) -> Self:
         mixture = mixture_from_state(state["mixture"], len(features))
         clusters = array_of(state, "clusters", np.int64, len(mixture))
-        numbers, n_categories = np.unique(clusters), category_counts(features)
-        require(np.array_equal(numbers, np.arange(len(numbers))), "a cluster has no component")
+        numbers, n_categories = (
+            np.unique(clusters[clusters != BACKGROUND]),
+            category_counts(features),
+        )
+        whole = len(numbers) and np.array_equal(numbers, np.arange(len(numbers)))
+        require(whole and mixture.weights[clusters >= 0].any(), "a cluster has no component")
         profiles = Profiles.from_state(state["profiles"], len(numbers), n_categories)
         return cls(mixture, clusters, n_categories, profiles)
 
@@ -133,10 +147,13 @@ def find_clusters(
         clusters = clusters_of(run.mixture, survey, executor) if merge else np.arange(len(mixture))
     mixture = replace(run.mixture, families=tuple(_reported(f) for f in run.mixture.families))
     densities, chances = np.empty((2, len(rows)))
-    labels = scoring.likeliest(rows, mixture, executor, clusters, densities, chances)
-    rank = _ranks(labels, clusters, mixture, weights)
-    clusters, labels = rank[clusters], rank[labels]
-    near = _near(mixture, clusters, survey)
+    foreground, groups = _foreground(mixture, clusters)
+    labels = scoring.likeliest(rows, foreground, executor, groups, densities, chances)
+    if foreground is not mixture:
+        densities = scoring.log_densities(rows, mixture, executor)
+    rank = _ranks(labels, groups, foreground, weights)
+    clusters, labels = np.where(clusters == BACKGROUND, BACKGROUND, rank[clusters]), rank[labels]
+    near = _near(foreground, rank[groups], survey)
     profiles = Profiles.of(rows, labels, len(rank), n_categories, near, executor)
     limit = "the budget" if search.exhausted else None
     if len(sizes) > 1 and len(mixture) == options.max_components:
@@ -151,6 +168,11 @@ def find_clusters(
         limit=limit,
     )
     return Found(Clustering(mixture, clusters, n_categories, profiles), evidence, labels, chances)
+
+
+def _foreground(mixture: Mixture, clusters: Longs) -> tuple[Mixture, Longs]:
+    own = np.flatnonzero(clusters != BACKGROUND)
+    return (mixture, clusters) if len(own) == len(mixture) else (mixture.taking(own), clusters[own])
 
 
 def _dense(X: Matrix) -> Matrix:

@@ -19,11 +19,11 @@ def cuts_of(points: Floats, weights: Floats, noise: Floats) -> list[Flags]:
     some, shares = points[::step], weights[::step] / weights[::step].sum()
     cuts = [points @ _longest_axis(some, shares) > 0]
     if d := len(noise):
-        numbers, along, blur = some[:, :d], None, noise
+        numbers, along = some[:, :d], None
         if 1 < d <= _MOST_ROTATED:
             along = np.hstack([np.eye(d), _axes(numbers, shares, noise)])
-            numbers, blur = numbers @ along, noise @ np.square(along)
-        j, threshold = _clearest_gap(numbers, shares, blur)
+            numbers, noise = numbers @ along, np.asarray(noise @ np.square(along))
+        j, threshold = _clearest_gap(numbers, shares, noise)
         cuts.append((points[:, j] if along is None else points[:, :d] @ along[:, j]) > threshold)
     cuts = [cut for cut in cuts if cut.any() and not cut.all()]
     return cuts[:1] if len(cuts) == 2 and np.ptp((cuts[0] ^ cuts[1]).view(np.int8)) == 0 else cuts

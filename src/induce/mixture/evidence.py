@@ -70,8 +70,8 @@ class MixtureEvidence:
     @classmethod
     def from_state(cls, state: State) -> Self:
         lists: State = {name: tuple(state[name]) for name in ("history", "empty", "repeated")}
-        tried = tuple((str(shape), int(k), float(bic)) for shape, k, bic in state["tried"])
-        self = cls(**state | lists | {"tried": tried})
+        lists["tried"] = tuple((str(shape), int(k), float(bic)) for shape, k, bic in state["tried"])
+        self = cls(**state | lists)
         figures = self.rows, self.log_likelihood, self.bic, self.searched_rows, *self.history
         require([not math.isnan(figure) for figure in figures], "the evidence is malformed")
         require([isinstance(t, str | None) for t in (self.stopped_by, self.limit)], "a bad reason")

@@ -108,6 +108,11 @@ class Independent(Gaussians):
         return self.d * (2 + 0.8 * len(self.centres))
 
     @property
+    def log_peaks(self) -> Floats:
+        """Each component's log density at its mean."""
+        return self._terms[2]
+
+    @property
     def precisions(self) -> Floats:
         return self._in_form(1 / self.spreads)
 
@@ -177,7 +182,7 @@ class Correlated(Gaussians):
         if self.restraint.noisy:
             roots = self.roots[:, :, : self.d]
             constants -= 0.5 * np.einsum("cij,cij,j->c", roots, roots, self.restraint.floor)
-        self._constants = constants.repeat(len(self.centres) // len(constants))
+        self.log_peaks = constants.repeat(len(self.centres) // len(constants))
 
     @property
     def cycles(self) -> float:
@@ -228,10 +233,10 @@ class Correlated(Gaussians):
         model = self.d, self.centres, self.roots
         if len(self.roots) < len(self.centres) and not len(fills):
             triangular.whiten(tile.panels, *model, z, out := reused("white", *tile.panels.shape))
-            diagonal.add_distances(out, *self._whitened, self._constants, table)
+            diagonal.add_distances(out, *self._whitened, self.log_peaks, table)
         else:
             triangular.add_mahalanobis(
-                tile.panels, *model, self._constants, *tile.gaps, fills, z, table
+                tile.panels, *model, self.log_peaks, *tile.gaps, fills, z, table
             )
         return fills
 

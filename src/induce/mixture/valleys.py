@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from induce.core.arrays import Floats, Longs
+from induce.core.arrays import Flags, Floats, Longs
 from induce.core.blocks import Executor
 from induce.core.matrix import as_matrix
 from induce.mixture.categoricals import Categoricals
@@ -37,10 +37,12 @@ from induce.mixture.rows import Rows
 from induce.mixture.scoring import likeliest, log_joints
 from induce.mixture.survey import Survey
 
+BACKGROUND = -1  # for a component that lies under several clusters
 SHALLOW = 0.6  # a pass above this share of the lower peak is no valley
 _CERTAINTY = 1.6  # standard errors, by which a valley must be deeper than chance would make it
 _NEAR_PEAK = 0.4  # the share of a group's rows that its peak is measured by
 _NEIGHBOURS = 6
+_FAINT = 0.1  # a background is lower than this share of any peak that it lies under
 _BINS, _WINDOW = 24, 5  # from one mean to the other, and in one count
 _DOUBT = 0.4  # standard errors, for each e-fold in the number of places where a dip could be
 _PLACES = np.linspace(0, 1, 25)
@@ -54,7 +56,7 @@ class Pass(NamedTuple):
 
 
 def clusters_of(mixture: Mixture, survey: Survey, executor: Executor) -> Longs:
-    """Each component's cluster."""
+    """Each component's cluster, or BACKGROUND."""
     k = len(mixture)
     if k == 1:
         return np.zeros(1, np.int64)
@@ -71,10 +73,12 @@ def clusters_of(mixture: Mixture, survey: Survey, executor: Executor) -> Longs:
     group, sizes = np.arange(k), mixture.weights * survey.rows.total
     for height, top, *ends in sorted(passes, reverse=True):
         a, b = group[ends]
-        if a != b and not is_valley(height - min(peaks[a], peaks[b]), min(sizes[a], sizes[b])):
+        depth, size = min(peaks[a], peaks[b]) - height, min(sizes[a], sizes[b])
+        if a != b and not _is_valley(depth, size, k):
             group[group == b] = a
             peaks[a], sizes[a] = max(peaks[a], peaks[b], top), sizes[a] + sizes[b]
-    return np.unique(group, return_inverse=True)[1]
+    clusters = np.unique(group, return_inverse=True)[1]
+    return np.where(terrain.background(clusters), BACKGROUND, clusters)
 
 
 def _rim(heights: Floats) -> Floats:
@@ -82,10 +86,16 @@ def _rim(heights: Floats) -> Floats:
     return np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
 
 
-def is_valley(log_ratio: float, size: float) -> bool:
-    """Counts near the peak and the pass are Poisson, so their roots differ with variance 1/2."""
-    ratio = math.exp(min(log_ratio, 0))
-    return ratio < SHALLOW and (1 - math.sqrt(ratio)) ** 2 * 2 * _NEAR_PEAK * size > _CERTAINTY**2
+def _is_valley(depth: float, size: float, k: int) -> bool:
+    """Whether a fall of `depth` in log density parts off `size` rows, among k components.
+
+    Counts at the peak and the pass are Poisson, so their roots differ with variance 1/2. The more
+    components, the more chances of a false valley; but a very deep one is a wide, empty gap.
+    """
+    ratio = math.exp(-max(depth, 0))
+    z_squared = (1 - math.sqrt(ratio)) ** 2 * 2 * _NEAR_PEAK * size
+    is_clear = z_squared * max(1, depth / 3) > 2 * math.log(k)
+    return ratio < SHALLOW and z_squared > _CERTAINTY**2 and is_clear
 
 
 class _Terrain:
@@ -102,26 +112,43 @@ class _Terrain:
                 # With the floor, half a step: then the gaps between whole numbers are no valleys.
                 self.numbers = _blurred(family, np.square(survey.steps) / 6)
                 self.precisions = self.numbers.precisions
+        self.distances, self.divergences = self._distances(), np.zeros((len(mixture),) * 2)
+        if self.categories:
+            crossed = self.logs.T @ self.categories.probabilities
+            self.divergences = crossed.diagonal() - crossed  # [c, other] is KL(other, c)
 
     def _precision(self, c: int) -> Floats:
         assert self.numbers
         own: Floats = self.precisions if self.numbers.shape == "tied" else self.precisions[c]
         return own
 
+    def _distances(self) -> Floats:
+        """[c, other] is the Mahalanobis distance of the other's mean, under c."""
+        squares = np.zeros((len(self.mixture),) * 2)
+        for c in range(len(squares) if self.numbers else 0):
+            assert self.numbers
+            apart, precision = self.numbers.means - self.numbers.means[c], self._precision(c)
+            pulls = apart @ precision if precision.ndim == 2 else apart * precision
+            squares[c] = (pulls * apart).sum(axis=1)
+        return np.sqrt(np.maximum(squares, 1e-18))
+
+    def background(self, clusters: Longs) -> Flags:
+        """The faint components that reach under the peak of another cluster than their own."""
+        if not self.numbers:
+            return np.zeros(len(clusters), bool)
+        heights = self.mixture.log_weights + self.numbers.log_peaks
+        tops = np.lexsort((heights, clusters))[np.bincount(clusters).cumsum() - 1]
+        faint = heights[:, None] < heights[tops] + math.log(_FAINT)
+        reach = np.square(self.distances[:, tops]) + 2 * self.divergences[:, tops]
+        own = clusters[:, None] == np.arange(len(tops))
+        under = faint & ~own & (reach < self.numbers.d + 4)
+        return np.asarray(faint[own] & under.any(axis=1))
+
     def neighbours(self) -> list[tuple[int, int]]:
         """Each component's nearest, by about the squared distance in standard deviations."""
         k = len(self.mixture)
-        distances = np.zeros((k, k))
-        if self.numbers:
-            for c, mean in enumerate(self.numbers.means):
-                apart, precision = self.numbers.means - mean, self._precision(c)
-                pulls = apart @ precision if precision.ndim == 2 else apart * precision
-                distances[c] = np.sqrt(np.maximum((pulls * apart).sum(axis=1), 1e-18))
-            distances = np.square(2 / (1 / distances + 1 / distances.T))
-        if self.categories:
-            crossed = self.categories.probabilities.T @ self.logs
-            divergences = crossed.diagonal()[:, None] - crossed
-            distances += divergences + divergences.T
+        distances = np.square(2 / (1 / self.distances + 1 / self.distances.T))
+        distances += self.divergences + self.divergences.T
         np.fill_diagonal(distances, np.inf)
         nearest = np.argsort(distances, axis=1, kind="stable")[
             :, : min(_NEIGHBOURS, k - 1)
