@@ -30,7 +30,7 @@ def cuts_of(points: Floats, weights: Floats, noise: Floats) -> list[Flags]:
 
 
 def _longest_axis(points: Floats, shares: Floats) -> Floats:
-    axis: Floats = np.random.default_rng(0).random(points.shape[1]) + 1
+    axis: Floats = np.array(np.random.default_rng(0).uniform(1, 2, points.shape[1]))
     axis += np.sqrt(shares @ np.square(points))
     for _ in range(_POWER_STEPS):
         axis = (shares * (points @ axis)) @ points

@@ -93,6 +93,12 @@ class Search:
         """One component has all its splits ahead of it, however far behind it is."""
         return len(fit.mixture) == 1 or fit.bic - best.bic < 0.1 * self.rows.total + 30
 
+    def _is_hopeless(self, fit: Fit, best: Fit) -> bool:
+        """With many columns, covariances may cost far more than they earn, at any size."""
+        n, same = self.rows.total, self.singles[best.shape].taking(np.zeros(len(fit.mixture), int))
+        price = fit.mixture.bic(0, n) - same.bic(0, n)
+        return price > 4 * n and fit.bic - best.bic > price / 2
+
     # Work
 
     def _cost(self, mixture: Mixture) -> float:
@@ -100,7 +106,10 @@ class Search:
         return 12 * self._iteration(self.rows, mixture)
 
     def _iteration(self, rows: Rows, mixture: Mixture) -> float:
-        factoring = mixture.n_parameters * (10 + len(self.survey.measures) / 8)
+        d = len(self.survey.measures)
+        factoring = mixture.n_parameters * (
+            40 + d / 4 * (mixture.n_parameters > 3 * d * len(mixture))
+        )
         return len(rows) * mixture.cycles + factoring + _OVERHEAD
 
     def _affords(self, cycles: float, share: float = 1.0) -> bool:
@@ -160,7 +169,9 @@ class Search:
                     best[shape], setbacks[shape] = fit, 0
                 elif len(self.sizes) > 1:
                     setbacks[shape] += 1
-                if setbacks[shape] >= _SETBACKS + (k < 8):
+                if self._is_hopeless(fit, min(best.values(), key=lambda fit: fit.bic)):
+                    del setbacks[shape], best[shape], self.singles[shape]
+                elif setbacks[shape] >= _SETBACKS + (k < 8):
                     del setbacks[shape]
         return list(best.values())
 

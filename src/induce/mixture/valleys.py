@@ -42,6 +42,7 @@ SHALLOW = 0.6  # a pass above this share of the lower peak is no valley
 _CERTAINTY = 1.6  # standard errors, by which a valley must be deeper than chance would make it
 _NEAR_PEAK = 0.4  # the share of a group's rows that its peak is measured by
 _NEIGHBOURS = 6
+_TUBE = 0.75  # the share of two components' rows that a tube between them holds
 _FAINT = 0.1  # a background is lower than this share of any peak that it lies under
 _BINS, _WINDOW = 24, 5  # from one mean to the other, and in one count
 _DOUBT = 0.4  # standard errors, for each e-fold in the number of places where a dip could be
@@ -66,19 +67,33 @@ def clusters_of(mixture: Mixture, survey: Survey, executor: Executor) -> Longs:
         heights = terrain.along(a, b)
         peaks[a], peaks[b] = heights[0], heights[-1]
         dips = (_rim(heights) - heights).max() > 1e-9
-        height = heights.min()
-        if dips and (ratio := terrain.dip_in_rows(a, b)):
-            height = max(height, min(peaks[a], peaks[b]) + math.log(ratio))
-        passes.append(Pass(height, -math.inf if dips else heights.max(), a, b))
-    group, sizes = np.arange(k), mixture.weights * survey.rows.total
+        passes.append(Pass(heights.min(), -math.inf if dips else heights.max(), a, b))
+
+    def as_rows_show(one: Pass, among: Flags) -> Pass:
+        ratio = terrain.dip_in_rows(one.a, one.b, among) if one.top == -math.inf else 0
+        shown = min(peaks[one.a], peaks[one.b]) + math.log(ratio) if ratio else -math.inf
+        return one._replace(height=max(one.height, shown))
+
+    # The second look is between the groups of the first, with all their rows to go by.
+    clusters, sizes = np.arange(k), mixture.weights * survey.rows.total
+    for least in 2, 3:
+        for i, one in enumerate(passes):
+            among = np.isin(clusters, ends := clusters[[one.a, one.b]])
+            if ends[0] != ends[1] and among.sum() >= least:
+                passes[i] = as_rows_show(one, among)
+        clusters = _joined(passes, peaks.copy(), sizes.copy())
+    return np.where(terrain.background(clusters), BACKGROUND, clusters)
+
+
+def _joined(passes: list[Pass], peaks: Floats, sizes: Floats) -> Longs:
+    group = np.arange(len(peaks))
     for height, top, *ends in sorted(passes, reverse=True):
         a, b = group[ends]
         depth, size = min(peaks[a], peaks[b]) - height, min(sizes[a], sizes[b])
-        if a != b and not _is_valley(depth, size, k):
+        if a != b and not _is_valley(depth, size, len(group)):
             group[group == b] = a
             peaks[a], sizes[a] = max(peaks[a], peaks[b], top), sizes[a] + sizes[b]
-    clusters = np.unique(group, return_inverse=True)[1]
-    return np.where(terrain.background(clusters), BACKGROUND, clusters)
+    return np.unique(group, return_inverse=True)[1]
 
 
 def _rim(heights: Floats) -> Floats:
@@ -112,6 +127,8 @@ class _Terrain:
                 # With the floor, half a step: then the gaps between whole numbers are no valleys.
                 self.numbers = _blurred(family, np.square(survey.steps) / 6)
                 self.precisions = self.numbers.precisions
+                values = survey.X[:, family.layout.columns]
+                self.values = np.where(np.isnan(values), family.means[self.labels], values)
         self.distances, self.divergences = self._distances(), np.zeros((len(mixture),) * 2)
         if self.categories:
             crossed = self.logs.T @ self.categories.probabilities
@@ -171,31 +188,33 @@ class _Terrain:
             joint += between.T @ self.logs - (between * logs).sum(axis=0)[:, None]
         return np.asarray(np.logaddexp.reduce(joint, axis=1))
 
-    def dip_in_rows(self, a: int, b: int) -> float:
-        """The count at the emptiest place between the two, as a share of that on its lower side."""
-        own = np.flatnonzero((self.labels == a) | (self.labels == b))
-        side = (self.labels[own] == b).astype(int)
+    def dip_in_rows(self, a: int, b: int, among: Flags) -> float:
+        """The count at the emptiest place between the two, as a share of that on its lower side.
+
+        It counts the rows of the components `among` that are in a tube from one to the other.
+        """
+        own = np.flatnonzero(among[self.labels])
+        labels, weights = self.labels[own], self.survey.rows.each_weight()[own]
         scores, ends = np.zeros(len(own)), np.zeros(2)
         if self.numbers:
-            means = self.numbers.means[[a, b]] - self.numbers.means[a]
+            means = self.numbers.means - self.numbers.means[a]
             spreads = self.numbers.taking(np.array([a, b])).spreads.mean(axis=0)
-            axis = np.linalg.solve(spreads, means[1]) if spreads.ndim == 2 else means[1] / spreads
-            cells = self.survey.X[own][:, self.survey.numbers.columns] - self.numbers.means[a]
-            scores, ends = np.where(np.isnan(cells), means[side], cells) @ axis, means @ axis
+            cells = self.values[own] - self.numbers.means[a]
+            axis = np.linalg.solve(spreads, means[b]) if spreads.ndim == 2 else means[b] / spreads
+            scores, ends = cells @ axis, means[[a, b]] @ axis
+            if among.sum() > 2 and (theirs := (labels == a) | (labels == b)).any():
+                pulls = cells @ np.linalg.inv(spreads) if spreads.ndim == 2 else cells / spreads
+                aside = np.einsum("ij,ij->i", pulls, cells) - np.square(scores) / (ends[1] + 1e-300)
+                weights = weights * (aside <= np.quantile(aside[theirs], _TUBE) + 1e-9)
         if self.categories:
             odds = self.logs[:, b] - self.logs[:, a]
             layout, levels = self.categories.layout, self.levels[own]
-            usual = layout.by_column(self.categories.probabilities[:, [a, b]] * odds[:, None]).T
-            each = np.where(levels == layout.n_levels, usual[side], np.r_[odds, 0][levels])
-            scores, ends = scores + each.sum(axis=1), ends + usual.sum(axis=1)
+            usual = layout.by_column(self.categories.probabilities * odds[:, None]).T
+            each = np.where(levels == layout.n_levels, usual[labels], np.r_[odds, 0][levels])
+            scores, ends = scores + each.sum(axis=1), ends + usual[[a, b]].sum(axis=1)
         places = (scores - ends[0]) / max(ends[1] - ends[0], 1e-300)
         edge = (_WINDOW / 2 + 2) / _BINS
-        counts, _ = np.histogram(
-            places,
-            _BINS + _WINDOW + 4,
-            (-edge, 1 + edge),
-            weights=self.survey.rows.each_weight()[own],
-        )
+        counts, _ = np.histogram(places, _BINS + _WINDOW + 4, (-edge, 1 + edge), weights=weights)
         counts = np.convolve(counts, np.ones(_WINDOW), "valid")
         # The deepest of many places flatters a valley, so each count gives up some of its error.
         doubt, rim = _DOUBT * math.log(len(self.mixture)), _rim(counts)
