@@ -146,6 +146,16 @@ def if_above(x: Lanes, y: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     return np.where(x > y, then, otherwise)
 
 
+def _emit_any_above(builder: Any, x: Any, y: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", x, y), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+@compiled_as(lambda _, x, y: _lanewise(_emit_any_above, x, y, result=types.boolean))
+def any_above(x: Lanes, y: Lanes) -> bool:
+    return bool((x > y).any())
+
+
 def _emit_if_known(builder: Any, x: Any, then: Any) -> Any:
     return builder.select(builder.fcmp_ordered("ord", x, x), then, _REALS(None))
 

@@ -11,7 +11,7 @@ from induce.core.kernel import kernel, unsigned
 from induce.core.matrix import Matrix, value
 from induce.core.simd import LANES, every, increase, load, padded, store, transpose
 from induce.core.state import State, array_of, require
-from induce.mixture.family import Sums
+from induce.mixture.family import Size, Sums
 from induce.mixture.room import Room, reused
 from induce.mixture.rows import PAIR
 
@@ -83,14 +83,9 @@ class Categoricals:
     probabilities: Floats  # (levels, components)
     prior: Floats  # (levels, 1) rows' worth that is added to every component's counts
 
-    @property
-    def n_parameters(self) -> int:
-        n_levels, k = self.probabilities.shape
-        return int(k * (n_levels - len(self.layout.columns)))
-
-    @property
-    def cycles(self) -> float:
-        return 6 * len(self.layout.columns) * (1 + padded(self.probabilities.shape[1]) // LANES)
+    def size(self, k: int) -> Size:
+        d = len(self.layout.columns)
+        return Size(k * (self.layout.n_levels - d), 6 * d * (1 + padded(k) // LANES))
 
     @cached_property
     def _logs(self) -> Floats:

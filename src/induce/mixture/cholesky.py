@@ -17,13 +17,13 @@ def covariances_of(
     counts: Floats,
     shifts: Floats,
     scatters: Floats,
-    pooling: float,
+    pooling: Floats,
     floor: Floats,
     covariances: Floats,
 ) -> None:
     """About the new means, which lie `shifts` from those that the scatters are about.
 
-    Each is joined by `pooling` rows' worth of the pooled covariance. One scatter is the pool.
+    Each is joined by its `pooling` rows' worth of the pooled covariance. One scatter is the pool.
     """
     n, shared = 0.0, len(scatters) < len(counts)
     for c in range(len(counts)):
@@ -39,7 +39,7 @@ def covariances_of(
                 pooled += own
             pooled /= n
             for c in range(len(covariances)):
-                mixed = (covariances[c, i, j] + pooling * pooled) / (counts[c] + pooling)
+                mixed = (covariances[c, i, j] + pooling[c] * pooled) / (counts[c] + pooling[c])
                 mixed = pooled if shared else mixed
                 mixed = max(mixed, 0.0) + floor[i] if i == j else mixed
                 covariances[c, i, j] = covariances[c, j, i] = mixed

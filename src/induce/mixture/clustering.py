@@ -188,8 +188,10 @@ def _dense(X: Matrix) -> Matrix:
 
 def _sizes(options: Options, survey: Survey) -> range:
     distinct, k = len(survey.X), options.n_components
+    varied = bool(survey.measures or survey.categoricals)
+    if k != "auto" and 1 < k <= distinct and not varied:
+        raise InputError("No column tells the rows apart: each has one value, or none that recurs.")
     if k == "auto":
-        varied = survey.measures or survey.categoricals
         k = min(options.max_components, distinct) if varied else 1
     elif k > distinct:
         raise InputError(

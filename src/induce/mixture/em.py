@@ -60,11 +60,11 @@ def expect(
     rows: Rows, mixture: Mixture, executor: Executor, hard: bool = False, given: Given | None = None
 ) -> Statistics:
     """The E step. If `hard`, each row goes wholly to its likeliest component, as in k-means."""
-    most = max(
-        2, min(_MOST_SUMS // (mixture.n_parameters + 1) // 2, len(rows) // len(mixture) // 32)
-    )
+    n_parameters, cycles, _ = mixture.size(k := len(mixture))
+    # Each block has statistics of its own, which take memory, and time to add up.
+    most = max(2, min(_MOST_SUMS // (2 * n_parameters + 1), len(rows) // (32 * k)))
     task = partial(_expect_block, mixture, hard, given)
-    return Statistics.total(executor.map(task, rows.blocks(mixture.cycles, most)))
+    return Statistics.total(executor.map(task, rows.blocks(cycles, most)))
 
 
 def fitted_to(rows: Rows, mixture: Mixture, given: Given, executor: Executor) -> Mixture:
@@ -114,7 +114,7 @@ def _expect_block(mixture: Mixture, hard: bool, given: Given | None, block: Bloc
             if hard:
                 posterior.find_best(table, log_densities, reused("best", *weights.shape), True)
             else:
-                posterior.normalise(table, log_densities)
+                posterior.normalise(table, log_densities, posterior.LOG_NEGLIGIBLE)
         log_likelihood += posterior.weigh(table, weights, log_densities, counts)
         for family, tile, own, noted in zip(families, tiles, sums, notes, strict=True):
             family.accumulate(tile, table, own, noted)

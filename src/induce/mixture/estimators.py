@@ -21,7 +21,7 @@ from induce.core.classifier import category_counts, checked_weights
 from induce.core.errors import InputError, warn
 from induce.core.estimator import Estimator, as_vectors, encode_like, encode_table, seed_of
 from induce.core.features import Feature
-from induce.core.matrix import Matrix
+from induce.core.matrix import Matrix, is_sparse
 from induce.core.state import State, require
 from induce.core.steps import Callback, Steps
 from induce.mixture import fitting, scoring
@@ -38,7 +38,7 @@ from induce.mixture.states import mixture_from_state, mixture_to_state
 Settings = TypeVar("Settings")
 
 
-class _MixtureEstimator(Estimator):
+class _MixtureEstimator(DensityMixin, Estimator):  # type: ignore[misc]
     """A subclass supplies `_read`."""
 
     random_state: Any
@@ -46,7 +46,7 @@ class _MixtureEstimator(Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan, tags.input_tags.sparse = True, False
         return tags
 
     def _read(self, X: Any) -> tuple[Matrix, Mixture]:
@@ -94,11 +94,17 @@ class _MixtureEstimator(Estimator):
         return 2 * (mixture.n_parameters - log_likelihood)
 
 
+def _dense(X: Any) -> Any:
+    if is_sparse(X):
+        raise TypeError("A mixture does not take sparse data. Pass X.toarray().")
+    return X
+
+
 def _weights(sample_weight: Any, X: Matrix) -> Floats | None:
     return None if sample_weight is None else checked_weights(sample_weight, X.n_rows)
 
 
-class GaussianMixture(DensityMixin, _MixtureEstimator):  # type: ignore[misc]
+class GaussianMixture(_MixtureEstimator):
     """A mixture of Gaussians, fitted by EM, with scikit-learn's parameters and attributes.
 
     It also takes row weights, and missing values (NaN), which are marginalised out exactly.
@@ -167,7 +173,7 @@ class GaussianMixture(DensityMixin, _MixtureEstimator):  # type: ignore[misc]
         if self.warm_start and hasattr(self, "hypothesis_"):
             warm = self._current(), self.lower_bound_
         self.__dict__.pop("precisions_cholesky_", None)
-        matrix = as_vectors(self._note_columns(X))
+        matrix = as_vectors(self._note_columns(_dense(X)))
         rows = Rows(matrix, _weights(sample_weight, matrix))
         run = fitting.fit_gaussians(rows, options, self._random(), steps, executor, self._say, warm)
         densities = np.empty(len(rows))
@@ -227,7 +233,7 @@ class GaussianMixture(DensityMixin, _MixtureEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any) -> tuple[Matrix, Mixture]:
         mixture = self._current()
-        return as_vectors(self._new_rows(X)), mixture
+        return as_vectors(self._new_rows(_dense(X))), mixture
 
     def predict(self, X: Any) -> Longs:
         matrix, mixture = self._read(X)
@@ -314,7 +320,7 @@ class TableMixture(ClusterMixin, _MixtureEstimator):  # type: ignore[misc]
     ) -> Self:
         """A weight of 2 counts a row twice. `callback` gets each `Step`; True stops the fit."""
         options, steps = self._options(Options), Steps(callback, self.time_limit)
-        X = self._note_columns(X)
+        X = self._note_columns(_dense(X))
         weights = checked_weights(sample_weight, X.shape[0])
         matrix, features = encode_table(X, self._column_names(), self.categorical_features, weights)
         whole = matrix.n_rows == len(weights)
@@ -337,7 +343,7 @@ class TableMixture(ClusterMixin, _MixtureEstimator):  # type: ignore[misc]
         return self.features_
 
     def _read(self, X: Any) -> tuple[Matrix, Mixture]:
-        X = self._new_rows(X)
+        X = self._new_rows(_dense(X))
         return encode_like(X, self.features_, self.hypothesis_), self.hypothesis_.mixture
 
     def predict(self, X: Any) -> Longs:

@@ -15,6 +15,12 @@ Sums = Sequence[Floats]
 TRACE = 10 * np.finfo(float).eps  # of a row, in every component, so that none divides by zero
 
 
+class Size(NamedTuple):
+    n_parameters: int
+    cycles: float  # roughly, for a row in one iteration. Work is shared and budgeted by it
+    factoring: float = 0  # cycles in an M step, beyond a few for each parameter
+
+
 class Family(Protocol):
     """Each component's distribution over some columns.
 
@@ -24,12 +30,8 @@ class Family(Protocol):
     @property
     def layout(self) -> Layout: ...
 
-    @property
-    def n_parameters(self) -> int: ...
-
-    @property
-    def cycles(self) -> float:
-        """Roughly what a row costs in one iteration. Work is shared and budgeted by it."""
+    def size(self, k: int) -> Size:
+        """If it had k components."""
 
     def add_log_densities(self, tile: Any, table: Floats) -> Any:
         """Returns whatever `accumulate` would otherwise work out again."""
@@ -78,13 +80,18 @@ class Mixture:
     def log_weights(self) -> Floats:
         return np.log(np.maximum(self.weights, 1e-300))
 
+    def size(self, k: int) -> Size:
+        """If it had k components."""
+        sizes = [Size(k - 1, 15 + 8 * k), *(family.size(k) for family in self.families)]
+        return Size(*map(sum, zip(*sizes, strict=True)))
+
     @property
     def n_parameters(self) -> int:
-        return len(self) - 1 + sum(family.n_parameters for family in self.families)
+        return self.size(len(self)).n_parameters
 
     @property
     def cycles(self) -> float:
-        return 15 + 8 * len(self) + sum(family.cycles for family in self.families)
+        return self.size(len(self)).cycles
 
     def maximised(self, statistics: Statistics) -> Self:
         """The M step."""

@@ -13,7 +13,7 @@ from induce.core.simd import LANES, padded
 from induce.core.state import State, array_of, require
 from induce.mixture import diagonal, gaps, triangular
 from induce.mixture.cholesky import covariances_of, roots_of
-from induce.mixture.family import Mixture, Sums
+from induce.mixture.family import Mixture, Size, Sums
 from induce.mixture.numbers import LARGEST, Numbers, Tile
 from induce.mixture.room import reused
 
@@ -34,6 +34,10 @@ class Restraint(NamedTuple):
     # The floor stands for noise in the rows, and densities are expected over that noise. A
     # component then gains nothing by being narrower than the noise.
     noisy: bool = False
+
+    def pooling_for(self, counts: Floats) -> Floats:
+        """It fades once a component has rows enough of its own, so that a tight one stays tight."""
+        return np.asarray(self.pooling / (1 + np.square(counts / (8 * self.pooling or 1))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +71,6 @@ class Gaussians:
         forms: dict[str, Any] = {"tied": np.s_[0], "spherical": np.s_[:, 0]}
         return np.array(each[forms.get(self.shape, np.s_[:])])
 
-    @property
-    def n_parameters(self) -> int:
-        k, d = len(self.centres), self.d
-        half = d * (d + 1) // 2
-        return k * d + {"full": k * half, "tied": half, "diag": k * d, "spherical": k}[self.shape]
-
     def _refuse_collapse(self) -> None:
         if not self.restraint.floor.all():
             raise InputError(
@@ -103,9 +101,8 @@ def _lists(table: Floats) -> tuple[Longs, Floats]:
 
 
 class Independent(Gaussians):
-    @property
-    def cycles(self) -> float:
-        return self.d * (2 + 0.8 * len(self.centres))
+    def size(self, k: int) -> Size:
+        return Size(k * (self.d + (self.d if self.shape == "diag" else 1)), self.d * (2 + 0.8 * k))
 
     @property
     def log_peaks(self) -> Floats:
@@ -150,7 +147,8 @@ class Independent(Gaussians):
         squares, known = np.maximum(second - first * shifts, 0)[:, : self.d], known[:, : self.d]
         if self.shape == "spherical":
             squares, known = (a.sum(axis=1, keepdims=True) for a in (squares, known))
-        if pooling := self.restraint.pooling:
+        if self.restraint.pooling:
+            pooling = self.restraint.pooling_for(known)
             squares = squares + squares.sum(axis=0) * (pooling / (known.sum(axis=0) + 1e-300))
             known = known + pooling
         variances = squares / np.maximum(known, 1e-300) + self.restraint.floor
@@ -184,10 +182,11 @@ class Correlated(Gaussians):
             constants -= 0.5 * np.einsum("cij,cij,j->c", roots, roots, self.restraint.floor)
         self.log_peaks = constants.repeat(len(self.centres) // len(constants))
 
-    @property
-    def cycles(self) -> float:
-        k, d = len(self.centres), self.d
-        return d * (2 + k) + (d + 4) ** 2 / 12 * (1 + min(k, 3) + k * (self.shape == "full"))
+    def size(self, k: int) -> Size:
+        d, matrices = self.d, k if self.shape == "full" else 1
+        products = matrices + min(k, 3)  # a row has a share in only a few components
+        cycles = d * (2 + k) + products * (d + 4) ** 2 / 12
+        return Size(k * d + matrices * d * (d + 1) // 2, cycles, matrices * d**3 / 8)
 
     @property
     def precisions(self) -> Floats:
@@ -268,7 +267,7 @@ class Correlated(Gaussians):
 
     def maximised(self, counts: Floats, sums: Sums) -> Self:
         shifts, covariances = sums[0] / counts[:, None], np.zeros(self.spreads.shape)
-        floor, pooling, _ = self.restraint
+        floor, pooling = self.restraint.floor, self.restraint.pooling_for(counts)
         covariances_of(counts, shifts, sums[1], pooling, floor, covariances)
         return self._moved(shifts, covariances)
 

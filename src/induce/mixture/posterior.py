@@ -6,6 +6,7 @@ from induce.core.arrays import Floats, Longs
 from induce.core.kernel import inner, kernel, unsigned
 from induce.core.simd import (
     LANES,
+    any_above,
     every,
     exp,
     fused,
@@ -19,6 +20,7 @@ from induce.core.simd import (
 )
 
 NEGLIGIBLE = 2.0**-50  # a responsibility that is lost in the rounding of its row's sum
+LOG_NEGLIGIBLE = -36.0  # lower still
 _LOWEST = -1e300  # in place of log 0, so that differences are never NaN
 
 
@@ -41,8 +43,11 @@ def begin(table: Floats, log_weights: Floats) -> None:
 
 
 @kernel
-def normalise(table: Floats, log_densities: Floats) -> None:
-    """From log joint densities to responsibilities, and each row's log density."""
+def normalise(table: Floats, log_densities: Floats, least: float) -> None:
+    """From log joint densities to responsibilities, and each row's log density.
+
+    A panel's responsibilities that are all below exp(least) are taken to be 0.
+    """
     k = table.shape[1]
     for p in range(len(table)):
         top, mass = every(_LOWEST), every(0.0)
@@ -51,7 +56,8 @@ def normalise(table: Floats, log_densities: Floats) -> None:
             top = if_above(x, top, x, top)
         for c in range(k):
             x = load(table, (p, c, 0))
-            share = exp(if_above(x, _LOWEST, x, _LOWEST) - top)
+            x = if_above(x, _LOWEST, x, _LOWEST) - top
+            share = exp(x) if any_above(x, least) else every(0.0)
             store(table, (p, c, 0), share)
             mass = mass + share
         store(log_densities, (p, 0), top + log(mass))
@@ -116,7 +122,7 @@ def members(table: Floats, c: int, rows: Longs, shares: Floats) -> int:
     """List the rows in which a component has a share, which are often few. Returns how many."""
     found = 0
     for p in range(len(table)):
-        for i in range(LANES):
+        for i in range(LANES if any_above(load(table, (p, c, 0)), 0.0) else 0):
             share = table[unsigned(p), unsigned(c), i]
             rows[unsigned(found)], shares[unsigned(found)] = p * LANES + i, share
             found += share > 0

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from induce.core.arrays import Floats, Longs
 from induce.core.simd import LANES
-from induce.mixture.family import Sums
+from induce.mixture.family import Size, Sums
 from induce.mixture.numbers import Numbers, Tile
 
 
@@ -18,13 +18,8 @@ class Rates:
     law: Literal["poisson", "exponential"]
     means: Floats  # (components,)
 
-    @property
-    def n_parameters(self) -> int:
-        return len(self.means)
-
-    @property
-    def cycles(self) -> float:
-        return 30 + 4 * len(self.means)
+    def size(self, k: int) -> Size:
+        return Size(k, 30 + 4 * k)
 
     def add_log_densities(self, tile: Tile, table: Floats) -> None:
         x, means = tile.panels[:, :1], np.maximum(self.means, 1e-300)[:, None]

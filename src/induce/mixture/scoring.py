@@ -25,9 +25,9 @@ def _each_tile(
 
 
 def _normalised(
-    span: slice, table: Floats, groups: Longs | None, densities: Floats | None
+    span: slice, table: Floats, groups: Longs | None, densities: Floats | None, least: float
 ) -> Floats:
-    posterior.normalise(table, own := reused("log densities", len(table), LANES))
+    posterior.normalise(table, own := reused("log densities", len(table), LANES), least)
     if densities is not None:
         densities[span] = own.ravel()[: span.stop - span.start]
     if groups is None:
@@ -48,7 +48,7 @@ def log_densities(rows: Rows, mixture: Mixture, executor: Executor) -> Floats:
     out = np.empty(len(rows))
 
     def read(span: slice, table: Floats) -> None:
-        _normalised(span, table, None, out)
+        _normalised(span, table, None, out, posterior.LOG_NEGLIGIBLE)
 
     _each_tile(rows, mixture, executor, read)
     return out
@@ -65,7 +65,7 @@ def probabilities(
     out = np.empty((len(rows), len(mixture) if groups is None else int(groups.max()) + 1))
 
     def read(span: slice, table: Floats) -> None:
-        posterior.write_rows(_normalised(span, table, groups, None), out[span])
+        posterior.write_rows(_normalised(span, table, groups, None, -np.inf), out[span])
 
     _each_tile(rows, mixture, executor, read)
     return out
@@ -84,7 +84,7 @@ def likeliest(
 
     def read(span: slice, table: Floats) -> None:
         if not (groups is None and densities is None and chances is None):
-            table = _normalised(span, table, groups, densities)
+            table = _normalised(span, table, groups, densities, posterior.LOG_NEGLIGIBLE)
         tops, best = reused("tops", len(table), LANES), reused("best", len(table), LANES)
         posterior.find_best(table, tops, best, False)
         out[span] = best.ravel()[: span.stop - span.start]

@@ -7,6 +7,7 @@ two components on one group and one over two. The budget counts work, not time.
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from induce.core.matrix import as_matrix
 from induce.core.steps import Steps
 from induce.mixture.cuts import cuts_of
 from induce.mixture.em import Given, Run, as_given, as_labelled, fitted_to, run_em
-from induce.mixture.family import Mixture
+from induce.mixture.family import Mixture, Size
 from induce.mixture.gaussians import Shape
 from induce.mixture.kmeans import Space
 from induce.mixture.rows import Rows
@@ -29,13 +30,17 @@ T = TypeVar("T")
 BUDGET = 1e10  # cycles, by the families' estimates
 STAGE = "choosing the components"
 
-_LADDER = 0.5  # of the budget
+_LADDER, _LEADER = 0.5, 0.75  # of the budget, for climbing; the best shape so far gets more
 _OVERHEAD = 200_000  # cycles, for Python's part in an iteration
 _TOLERANCE, _ITERATIONS = 3e-4, 40
+_USUAL_ITERATIONS = 12
 _SETBACKS = 3  # rungs in a row with no better BIC, after which a shape stops climbing
 _TRIES = 3  # single moves of each kind that fail, before the search gives up on that kind
 _RESTARTS = 4  # when the number of components is given
 _MOST_CORRELATED = 1000  # columns, unless the shape was asked for
+
+
+_BIC = attrgetter("bic")
 
 
 class Fit(NamedTuple):
@@ -71,8 +76,8 @@ class Search:
         self.budget, self.spent, self.exhausted = effort * BUDGET, 0.0, False
         self.tried: dict[tuple[Shape, int], float] = {}  # the best BIC
         d = len(survey.measures)
-        if len(shapes) > 1 and not 0 < d <= _MOST_CORRELATED:
-            shapes = ["diag"]
+        if len(shapes) > 1 and not 0 < d <= min(_MOST_CORRELATED, len(self.rows) / 2):
+            shapes = ["diag"]  # with too few rows, a covariance would win by being singular
         elif len(shapes) > 1 and d == 1:
             shapes = ["tied", "diag"]
         everything = as_labelled(np.zeros(len(self.rows), int))
@@ -82,11 +87,13 @@ class Search:
         }
 
     def best(self) -> Fit:
-        fits = sorted(self._climb(), key=lambda fit: fit.bic)
+        fits = sorted(self._climb(), key=_BIC)
         best = self._improved(fits[0])
+        exhausted = self.exhausted
         for fit in fits[1:]:
-            if self._affords(self._cost(fit.mixture), 0.8) and self._is_rival(fit, best):
-                best = min(best, self._improved(fit), key=lambda fit: fit.bic)
+            if self._affords(fit.shape, len(fit.mixture), 0.8) and self._is_rival(fit, best):
+                best = min(best, self._improved(fit), key=_BIC)
+        self.exhausted = exhausted
         return best
 
     def _is_rival(self, fit: Fit, best: Fit) -> bool:
@@ -95,27 +102,21 @@ class Search:
 
     def _is_hopeless(self, fit: Fit, best: Fit) -> bool:
         """With many columns, covariances may cost far more than they earn, at any size."""
-        n, same = self.rows.total, self.singles[best.shape].taking(np.zeros(len(fit.mixture), int))
-        price = fit.mixture.bic(0, n) - same.bic(0, n)
+        n, k = self.rows.total, len(fit.mixture)
+        price = (fit.mixture.n_parameters - best.mixture.size(k).n_parameters) * math.log(max(n, 1))
         return price > 4 * n and fit.bic - best.bic > price / 2
 
     # Work
 
-    def _cost(self, mixture: Mixture) -> float:
-        """Of a usual run."""
-        return 12 * self._iteration(self.rows, mixture)
+    def _affords(self, shape: Shape, k: int, share: float = 1.0) -> bool:
+        """Whether a usual run stays within this share of the budget."""
+        cost = _USUAL_ITERATIONS * _iteration(self.rows, self.singles[shape].size(k))
+        return self.spent + cost <= share * self.budget and not self.steps.stopped
 
-    def _iteration(self, rows: Rows, mixture: Mixture) -> float:
-        d = len(self.survey.measures)
-        factoring = mixture.n_parameters * (
-            40 + d / 4 * (mixture.n_parameters > 3 * d * len(mixture))
-        )
-        return len(rows) * mixture.cycles + factoring + _OVERHEAD
-
-    def _affords(self, cycles: float, share: float = 1.0) -> bool:
-        affords = self.spent + cycles <= share * self.budget
-        self.exhausted |= not affords and share == 1
-        return affords and not self.steps.stopped
+    def _can_go_on(self, fit: Fit) -> bool:
+        affords = self._affords(fit.shape, len(fit.mixture))
+        self.exhausted |= not (affords or self.steps.stopped)
+        return affords
 
     def _stop(self, run: Run | None = None) -> bool:
         snapshot = run.mixture if run and self.steps.snapshots else None
@@ -125,7 +126,7 @@ class Search:
         tol = max(_TOLERANCE, 0.05 / max(rows.total, 1))
         report = self._stop if rows is self.rows else lambda _: self._stop()
         run = run_em(rows, mixture, tol, iterations, self.executor, report, goal=goal)
-        self.spent += (1 + len(run.history)) * self._iteration(rows, mixture)
+        self.spent += (1 + len(run.history)) * _iteration(rows, mixture.size(len(mixture)))
         return run
 
     def _fit(self, shape: Shape, k: int, given: Given, to_beat: float = math.inf) -> Fit:
@@ -157,19 +158,21 @@ class Search:
         for k in self._rungs():
             labels = None
             for shape in sorted(setbacks, key=lambda s: best[s].bic if s in best else 0):
-                cost = self._cost(self.singles[shape].taking(np.zeros(k, int)))
-                leads = all(shape in best and best[shape].bic <= f.bic for f in best.values())
-                if best and not self._affords(cost, 0.75 if leads else _LADDER):
-                    self.exhausted |= leads and not setbacks[shape] and not self.steps.stopped
+                leads = bool(best) and min(best.values(), key=_BIC).shape == shape
+                if best and not self._affords(shape, k, _LEADER if leads else _LADDER):
                     continue
                 labels = self._k_means(space, k) if labels is None else labels
                 to_beat = best[shape].bic if shape in best else math.inf
                 fit = self._fit(shape, k, as_labelled(labels), to_beat)
-                if fit.bic < to_beat:
-                    best[shape], setbacks[shape] = fit, 0
-                elif len(self.sizes) > 1:
-                    setbacks[shape] += 1
-                if self._is_hopeless(fit, min(best.values(), key=lambda fit: fit.bic)):
+                best[shape] = fit if fit.bic < to_beat else best[shape]
+                leader = min(best.values(), key=_BIC)
+                if len(self.sizes) > 1:  # a gain too slow to catch up with the leader is none
+                    gains = (
+                        to_beat - fit.bic > (k >= 8) * (fit.bic - leader.bic) / 4
+                        and fit.bic < to_beat
+                    )
+                    setbacks[shape] = 0 if gains else setbacks[shape] + 1
+                if self._is_hopeless(fit, leader):
                     del setbacks[shape], best[shape], self.singles[shape]
                 elif setbacks[shape] >= _SETBACKS + (k < 8):
                     del setbacks[shape]
@@ -180,13 +183,13 @@ class Search:
             return np.zeros(len(self.rows), np.int64)
         centres = space.lloyd(space.seeds(k, self.random, self._stop), 8, self._stop)
         mixture = space.around(centres)
-        self.spent += 12 * (len(self.rows) * mixture.cycles + k * _OVERHEAD / 4)
+        self.spent += _USUAL_ITERATIONS * (len(self.rows) * mixture.cycles + k * _OVERHEAD / 4)
         return likeliest(space.rows, mixture, self.executor)
 
     # Merging and splitting
 
     def _improved(self, fit: Fit) -> Fit:
-        while self._affords(self._cost(fit.mixture)):
+        while self._can_go_on(fit):
             better = next((f for f in self._neighbours(fit) if f.bic < fit.bic - 0.5), None)
             if better is None:
                 break
@@ -196,17 +199,12 @@ class Search:
     def _neighbours(self, fit: Fit) -> Iterator[Fit]:
         shares = probabilities(self.rows, fit.mixture, self.executor)
         for move in self._moves(fit, shares):
-            if not self._affords(self._cost(fit.mixture)):
+            if not self._can_go_on(fit):
                 return
             moved = self._moved(shares, move)
             yield self._fit(fit.shape, moved.shape[1], as_given(moved), fit.bic)
-        for shape, single in self.singles.items():
-            k = len(fit.mixture)
-            if (
-                shape != fit.shape
-                and k > 1
-                and self._affords(self._cost(single.taking(np.zeros(k, int))))
-            ):
+        for shape in self.singles:
+            if shape != fit.shape and (k := len(fit.mixture)) > 1 and self._affords(shape, k):
                 yield self._fit(shape, k, as_given(shares), fit.bic)
 
     def _moves(self, fit: Fit, shares: Floats) -> Iterator[Move]:
@@ -247,7 +245,7 @@ class Search:
         noise, n = np.square(survey.grains / survey.scales) / 12, self.rows.total
         for c in np.argsort(-fit.mixture.weights, kind="stable").tolist():
             own = np.flatnonzero(labels == c)
-            if len(own) < 2 or not self._affords(self._cost(fit.mixture)):
+            if len(own) < 2 or not survey.embedding.size or not self._can_go_on(fit):
                 continue
             rows = Rows(as_matrix(survey.X[own]), weights := self.rows.each_weight()[own])
             whole = self._run(rows, fit.mixture.taking(np.array([c])), 2)
@@ -270,6 +268,10 @@ class Search:
         for _, c, halves in move.splits:
             columns.append(shares[:, [c]] * probabilities(self.rows, halves, self.executor))
         return np.hstack(columns)
+
+
+def _iteration(rows: Rows, size: Size) -> float:
+    return len(rows) * size.cycles + 40 * size.n_parameters + size.factoring + _OVERHEAD
 
 
 def _batches(ranked: Sequence[T], n_likely: int, most: int) -> Iterator[Sequence[T]]:
