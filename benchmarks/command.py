@@ -10,14 +10,14 @@ from benchmarks.data import TABLES
 from benchmarks.harness import Case, Contender
 
 
-def _python(*arguments: str, **environment: str) -> None:
+def python(*arguments: str, **environment: str) -> None:
     command = [sys.executable, *arguments]
     subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
 
 
 def _fit(learner: str = "c45", **environment: str) -> None:
     table = str(TABLES / "titanic.csv")
-    _python(
+    python(
         "-m", "induce", "fit", table, "--target", "survived", "--learner", learner, **environment
     )
 
@@ -27,9 +27,9 @@ def _first_fit(learner: str = "c45") -> None:
         _fit(learner, NUMBA_CACHE_DIR=cache)
 
 
-def _import() -> None:
+def import_scikit_learn() -> None:
     # scikit-learn also imports pandas if it is there, which would flatter us.
-    _python("-c", "import sys; sys.modules['pandas'] = None; import sklearn.tree")
+    python("-c", "import sys; sys.modules['pandas'] = None; import sklearn.tree")
 
 
 def cases(only: str) -> Iterator[Case]:
@@ -38,12 +38,14 @@ def cases(only: str) -> Iterator[Case]:
         return
     _fit("auto")
     for name, job, at_most in [
-        ("induce --help", lambda: _python("-m", "induce", "--help"), None),
+        ("induce --help", lambda: python("-m", "induce", "--help"), None),
         ("induce fit titanic, warm", _fit, 2),
         ("induce fit titanic, first run", _first_fit, 15),
         ("induce fit titanic, auto, warm", lambda: _fit("auto"), 10),
         ("induce fit titanic, auto, first run", lambda: _first_fit("auto"), None),
     ]:
         if only in name:
-            peer = Contender("import sklearn.tree", _import, target=at_most and 1 / at_most)
+            peer = Contender(
+                "import sklearn.tree", import_scikit_learn, target=at_most and 1 / at_most
+            )
             yield Case(name, [Contender("induce", job), peer], measure_memory=False)
