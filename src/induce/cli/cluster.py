@@ -4,7 +4,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import Any
 
 from induce.cli.console import Console
-from induce.cli.options import add_table, assignment, check_outputs, table_options
+from induce.cli.options import add_table, assignment, check_outputs, deliver, table_options
 from induce.core.errors import InputError
 
 SUMMARY = "find the groups among the rows of a table, and say what sets each apart"
@@ -35,8 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from induce import cluster_table, save
-    from induce.formats.output import write_table
+    from induce import cluster_table
     from induce.mixture.clustering import MOST_COMPONENTS
 
     check_outputs(arguments)
@@ -54,17 +53,4 @@ def run(arguments: Namespace, console: Console) -> None:
         **{name: getattr(arguments, name) for name in passed},
         **table_options(arguments),
     )
-    assert model.table is not None
-    if arguments.out not in (None, "-"):
-        write_table(model.table, arguments.out)
-    if arguments.save:
-        save(model, arguments.save)
-        console.notice(f"saved the model as {arguments.save}.")
-    if arguments.out == "-":
-        console.table(model.table, arguments.json)
-        if model.evidence.stopped_by:
-            console.notice(f"{model.evidence}.")
-    elif arguments.json:
-        console.json(model.to_json())
-    else:
-        console.text(str(model))
+    deliver(model, "model", lambda: model.table, arguments, console)

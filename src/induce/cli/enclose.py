@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from induce.cli.console import Console
-from induce.cli.options import add_table, assignment, check_outputs, table_options
+from induce.cli.options import add_table, assignment, check_outputs, deliver, table_options
 
 SUMMARY = "find the smallest ball that holds the rows of a table"
 
@@ -26,10 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from induce.formats.output import write_table
     from induce.formats.tables import open_table
     from induce.workflows.enclosing import coordinates_of
-    from induce.workflows.storage import save
 
     check_outputs(arguments)
     reading: Any = table_options(arguments)
@@ -40,16 +38,4 @@ def run(arguments: Namespace, console: Console) -> None:
     coordinates = coordinates_of(table, arguments.column, arguments.ignore, types)
     passed = {name: getattr(arguments, name) for name in ("tol", "seed", "time_limit")}
     ball = coordinates.enclose(n_jobs=n_jobs, callback=console.progress, **passed)
-    if arguments.out not in (None, "-"):
-        write_table(coordinates.report(ball, keep, n_jobs), arguments.out)
-    if arguments.save:
-        save(ball, arguments.save)
-        console.notice(f"saved the ball as {arguments.save}.")
-    if arguments.out == "-":
-        console.table(coordinates.report(ball, keep, n_jobs), arguments.json)
-        if ball.evidence.stopped_by:
-            console.notice(f"{ball.evidence}.")
-    elif arguments.json:
-        console.json(ball.to_json())
-    else:
-        console.text(str(ball))
+    deliver(ball, "ball", lambda: coordinates.report(ball, keep, n_jobs), arguments, console)

@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from induce.cli.console import Console
 from induce.core.errors import InputError
 from induce.core.files import check_output
 
@@ -49,6 +51,28 @@ def check_outputs(arguments: Namespace) -> None:
         check_replaceable(arguments.save)
         if arguments.out and Path(arguments.out).resolve() == Path(arguments.save).resolve():
             raise InputError(f"{arguments.out}: --out and --save need a file each.")
+
+
+def deliver(
+    result: Any, noun: str, rows: Callable[[], Any], arguments: Namespace, console: Console
+) -> None:
+    """Write `rows()` to --out and the result to --save, and print one of them."""
+    from induce.formats.output import write_table
+    from induce.workflows.storage import save
+
+    if arguments.out not in (None, "-"):
+        write_table(rows(), arguments.out)
+    if arguments.save:
+        save(result, arguments.save)
+        console.notice(f"saved the {noun} as {arguments.save}.")
+    if arguments.out == "-":
+        console.table(rows(), arguments.json)
+        if result.evidence.stopped_by:
+            console.notice(f"{result.evidence}.")
+    elif arguments.json:
+        console.json(result.to_json())
+    else:
+        console.text(str(result))
 
 
 def add_model(parser: ArgumentParser) -> None:
