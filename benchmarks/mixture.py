@@ -35,7 +35,7 @@ JOBS = [
     *((data, "full", "float64", 5, 3) for data in ("letter", "magic04", LARGE)),
     *((data, "diag", "float64", 3, 3) for data in ("letter", "magic04", LARGE)),
     *((WIDE, shape, "float64", 1.5, 3) for shape in ("full", "diag")),
-    *(("letter", shape, "float64", None, 3) for shape in ("tied", "spherical")),
+    ("letter", "tied", "float64", None, 3),
     *(("magic04", "full", form, 5, 3) for form in ("float32", "pandas", "Polars")),
 ]
 _pools = cache(ThreadpoolController)
@@ -74,7 +74,7 @@ def _iterations(only: str) -> Iterator[Case]:
         name = f"mixture: {data}, {K} {shape} components, {form}"
         if only not in name or (numbers := _numbers(data)) is None:
             continue
-        X, n = FORMS[form](numbers), 3 if data in (LARGE, WIDE) else 10
+        X, n = FORMS[form](numbers), 2 if data == LARGE or (data, shape) == (WIDE, "full") else 10
         start = GaussianMixture(
             K, covariance_type=shape, max_iter=0, reg_covar=0.01, random_state=0
         )
@@ -128,7 +128,7 @@ def _mixed(n):
 def _clusters(only: str) -> Iterator[Case]:
     jobs = {
         "s1": (lambda: table("s1.csv", "label"), range(1, 31)),
-        "a3": (lambda: table("a3.csv", "label"), range(1, 61)),
+        "a3": (lambda: table("a3.csv", "label"), None),
         "1,000,000 x 10": (lambda: blobs(1_000_000, 10), None),
         "20,000 x 200": (lambda: blobs(20_000, 200), None),
         "300,000 x 9 with categories and gaps": (lambda: _mixed(300_000), None),

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as ari
 
-from induce import InputError, TableMixture, cluster_table, read_table
+from induce import InduceWarning, InputError, TableMixture, cluster_table, read_table
 
 
 def rng(seed=0):
@@ -142,6 +142,7 @@ def test_faithful_has_its_published_mixture(tables):
     """Three components of one covariance, as Fraley and Raftery's mclust chooses by BIC."""
     model = TableMixture().fit(read_table(tables / "faithful.csv"))
     assert (model.n_components_, model.covariance_type_, model.n_clusters_) == (3, "tied", 2)
+    assert (model.evidence_.n_parameters, model.evidence_.bic) == (11, pytest.approx(2314.3, abs=1))
 
 
 @pytest.mark.parametrize("shape", ["full", "tied", "diag"])
@@ -191,6 +192,12 @@ def test_a_weight_means_repetition():
     assert_allclose(weighted.predict_proba(frame), repeated.predict_proba(frame), atol=1e-9)
     assert weighted.explain() == repeated.explain()
     assert len(weighted.labels_) == len(frame)
+
+
+def test_weights_that_sum_to_one_draw_a_warning():
+    X, _ = three()
+    with pytest.warns(InduceWarning, match="360 rows count as only 1,"):
+        TableMixture().fit(X, sample_weight=np.full(len(X), 1 / len(X)))
 
 
 def test_no_component_collapses_on_a_repeated_value():

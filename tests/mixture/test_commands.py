@@ -113,6 +113,12 @@ def test_a_sparse_file(write):
     assert model.predict(path).tolist() == model.table["cluster"].to_list()
 
 
+def test_a_row_with_no_values_draws_a_notice(induce, write):
+    _, out, err = induce("cluster", write("a,b\n1,2\nNA,NA\n3,5\n4,4\n"), "--out", "-")
+    assert "row 3: there is no value to go by" in err
+    assert len(out.split()) == 5
+
+
 def test_text_stays_text(induce, write):
     rows = "".join(f"{i % 2 * 50 + i / 7},{['=1+1', chr(27) + '[2J'][i % 2]}\n" for i in range(40))
     path = write("x\x1b[1m,c\n" + rows)

@@ -12,7 +12,7 @@ from induce.core.arrays import Floats, Ints, Longs
 from induce.core.blas import one_blas_thread
 from induce.core.blocks import Executor
 from induce.core.classifier import category_counts
-from induce.core.errors import InputError, plural
+from induce.core.errors import InputError, plural, warn
 from induce.core.features import Feature
 from induce.core.matrix import SPARSE, Matrix, as_matrix, rows_of
 from induce.core.state import State, array_of, require
@@ -133,6 +133,11 @@ def find_clusters(
     executor: Executor,
 ) -> Found:
     rows = Rows(_dense(X), None if (weights == 1).all() else weights)
+    if 2 * rows.total < (n := int(np.count_nonzero(weights))):
+        warn(
+            f"A weight says how many times a row counts, so these {n:,} rows count as only "
+            f"{rows.total:,.6g}, and show fewer clusters. Scale shares to a mean of 1."
+        )
     with one_blas_thread():
         survey = Survey(*sample_of(rows, random), n_categories)
         shapes = _SHAPES if options.covariance_type == "auto" else [options.covariance_type]

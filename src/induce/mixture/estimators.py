@@ -197,7 +197,7 @@ class GaussianMixture(_MixtureEstimator):
         family = numbers_of(mixture)
         self.weights_, self.means_ = mixture.weights.copy(), family.means.copy()
         self.covariances_, self.precisions_ = family.covariances, family.precisions
-        self.precisions_cholesky_ = family.precisions_cholesky
+        self.precisions_cholesky_ = family.precisions_cholesky.copy()
         self.converged_, self.n_iter_ = evidence.converged, len(evidence.history)
         self.lower_bounds_ = list(evidence.history)
         self.lower_bound_: float = evidence.history[-1] if evidence.history else -math.inf

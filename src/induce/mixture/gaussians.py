@@ -113,7 +113,7 @@ class Independent(Gaussians):
     def precisions(self) -> Floats:
         return self._in_form(1 / self.spreads)
 
-    @property
+    @cached_property
     def precisions_cholesky(self) -> Floats:
         return np.sqrt(self.precisions)
 
@@ -192,7 +192,7 @@ class Correlated(Gaussians):
     def precisions(self) -> Floats:
         return self._in_form(self._precisions)
 
-    @property
+    @cached_property
     def precisions_cholesky(self) -> Floats:
         return self._in_form(self.roots[:, : self.d, : self.d].transpose(0, 2, 1))
 

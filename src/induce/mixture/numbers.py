@@ -12,8 +12,8 @@ from induce.core.kernel import kernel, unsigned
 from induce.core.matrix import DOUBLES, SINGLES, Matrix, value
 from induce.core.simd import (
     LANES,
+    any_above,
     every,
-    if_above,
     if_known,
     load,
     padded,
@@ -21,7 +21,7 @@ from induce.core.simd import (
     total,
     transpose,
 )
-from induce.mixture.room import Room
+from induce.mixture.room import Room, reused
 from induce.mixture.rows import PAIR
 
 LARGEST = 1e100  # its square, over a small variance, is still finite
@@ -38,10 +38,21 @@ class Gaps(NamedTuple):
 NO_GAPS = Gaps(*np.zeros((3, 0), np.int64))
 
 
-class Tile(NamedTuple):
-    rows: Floats  # (rows, width), padded with zeros
-    panels: Floats  # (rows / LANES, width, LANES)
-    gaps: Gaps
+class Tile:
+    """`panels` is (rows / LANES, width, LANES), padded with zeros."""
+
+    def __init__(self, panels: Floats, room: Room) -> None:
+        self.panels, self.gaps, self._room = panels, NO_GAPS, room
+        self._rows: Floats | None = None
+
+    @property
+    def rows(self) -> Floats:
+        """(rows, width). Scoring seldom needs them."""
+        if self._rows is None:
+            rows = self._room("rows", len(self.panels) * LANES, self.panels.shape[1])
+            _unpack(self.panels, rows)
+            self._rows = rows
+        return self._rows
 
 
 class TooLargeError(InputError):
@@ -73,33 +84,32 @@ class Numbers:
 
     def pack(self, X: Matrix, span: slice, room: Room) -> Tile:
         n = padded(span.stop - span.start, PAIR)
-        rows, panels = room("rows", n, self.width), room("panels", n // LANES, self.width, LANES)
-        n_gaps = _pack(X, span.start, span.stop, self.columns, rows, panels)
+        tile = Tile(room("panels", n // LANES, self.width, LANES), room)
+        square = reused("square", 2 * LANES, LANES)
+        n_gaps = _pack(X, span.start, span.stop, self.columns, square, tile.panels)
         if n_gaps < 0:
-            check_range(rows, np.arange(span.start, span.stop), self.columns)
-        if not n_gaps:
-            return Tile(rows, panels, NO_GAPS)
-        gaps = Gaps(np.empty(n + 1, np.int64), *np.empty((2, n_gaps + 1), np.int64))
-        _find_gaps(rows, len(self.columns), *gaps)
-        return Tile(rows, panels, Gaps(gaps.starts, gaps.rows[:-1], gaps.columns[:-1]))
+            check_range(tile.rows, np.arange(span.start, span.stop), self.columns)
+        elif n_gaps:
+            gaps = Gaps(np.empty(n + 1, np.int64), *np.empty((2, n_gaps + 1), np.int64))
+            _find_gaps(tile.rows, len(self.columns), *gaps)
+            tile.gaps = Gaps(gaps.starts, gaps.rows[:-1], gaps.columns[:-1])
+        return tile
 
 
 @kernel
-def _pack(X: Matrix, start: int, stop: int, columns: Longs, rows: Floats, panels: Floats) -> int:
+def _pack(X: Matrix, start: int, stop: int, columns: Longs, square: Floats, panels: Floats) -> int:
     """Returns how many values are missing, or -1 if one is too large."""
-    d, width = len(columns), rows.shape[1]
-    known = large = every(0.0)
+    d, width = len(columns), panels.shape[1]
+    known, large = every(0.0), False
     for p in range(len(panels)):
         first = start + p * LANES
         n = min(stop - first, LANES)
         whole = n == LANES and X.layout == DOUBLES
         if whole and X.column_step == 1 and d == X.n_columns and first + 2 * LANES <= X.n_rows:
-            for i in range(LANES):  # the last eight run on into the next row
-                for j in range(0, width, LANES):
-                    x = load(X.doubles, ((first + i) * X.row_step + j,))
-                    store(rows, (p * LANES + i, j), x)
-            for j in range(0, width, LANES):
-                transpose(rows, (p * LANES, j), panels, (p, j, 0))
+            for j in range(0, width, LANES):  # the last eight run on into the next row
+                for i in range(LANES):
+                    store(square, (i, 0), load(X.doubles, ((first + i) * X.row_step + j,)))
+                transpose(square, (0, 0), panels, (p, j, 0))
         elif whole and X.row_step == 1:
             for j in range(d):
                 store(panels, (p, j, 0), load(X.doubles, (columns[j] * X.column_step + first,)))
@@ -114,15 +124,18 @@ def _pack(X: Matrix, start: int, stop: int, columns: Longs, rows: Floats, panels
                     panels[p, j, i] = value(X, first + i, columns[j]) if i < n else 0.0
         for j in range(d, width):
             store(panels, (p, j, 0), every(0.0))
-        for j in range(0, width, LANES):
-            transpose(panels, (p, j, 0), rows, (p * LANES, j))
         for j in range(d):
             x = load(panels, (p, j, 0))
-            known, square = known + if_known(x, 1.0), x * x
-            large = if_above(square, large, square, large)
-    if total(if_above(large, LARGEST * LARGEST, 1.0, 0.0)):
-        return -1
-    return len(rows) * d - int(total(known))
+            known = known + if_known(x, 1.0)
+            large |= any_above(x * x, LARGEST * LARGEST)
+    return -1 if large else len(panels) * LANES * d - int(total(known))
+
+
+@kernel
+def _unpack(panels: Floats, rows: Floats) -> None:
+    for p in range(len(panels)):
+        for j in range(0, panels.shape[1], LANES):
+            transpose(panels, (p, j, 0), rows, (p * LANES, j))
 
 
 @kernel

@@ -13,7 +13,8 @@ from induce.mixture.room import Room, fresh, reused
 PAIR = 2 * LANES  # a tile is padded to whole pairs of panels, with rows of no weight
 
 _TILE_CELLS, _TILE_ROWS = 1 << 16, 2048
-_KEPT_CELLS = 1 << 21  # up to here, tiles are packed once and kept
+_KEPT_CELLS = 1 << 21  # up to here, packed tiles are kept
+_CELLS_A_PASS = 1 << 17  # but new memory is slow, so first they are packed once for each of these
 _BLOCK_CYCLES = 400_000  # worth waking a thread for
 _MOST_BLOCKS = 64
 
@@ -50,6 +51,8 @@ class Rows:
         self._kept: dict[Any, Any] | None = None
         if again and X.n_rows * width <= _KEPT_CELLS:
             self._kept = {}
+        self._passes = dict.fromkeys((tile.start for tile in self.tiles), 0)
+        self._patience = 2 * (X.n_rows * width // _CELLS_A_PASS)  # a pass packs the weights too
 
     def __len__(self) -> int:
         return self.X.n_rows
@@ -58,6 +61,9 @@ class Rows:
         if self._kept is None:
             return layout.pack(self.X, span, reused)
         if (tile := self._kept.get((layout, span.start))) is None:
+            self._passes[span.start] += 1
+            if self._passes[span.start] <= self._patience:
+                return layout.pack(self.X, span, reused)
             tile = self._kept[layout, span.start] = layout.pack(self.X, span, fresh)
         return tile
 

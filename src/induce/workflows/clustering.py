@@ -10,7 +10,8 @@ import polars as pl
 from induce.core import settings
 from induce.core.blocks import Threads
 from induce.core.classifier import category_counts
-from induce.core.errors import listing, shown, warn
+from induce.core.errors import listing, plural, shown, warn
+from induce.core.matrix import SPARSE, Matrix, as_array
 from induce.core.steps import Callback, Steps
 from induce.formats.columns import ColumnReader, Kind, checked_kinds
 from induce.formats.source import Reading
@@ -81,6 +82,7 @@ def cluster_table(
     used = {features[j].column for j in found.clustering.used_columns}
     if unused := [feature.column for feature in features if feature.column not in used]:
         warn(f"{opened.name}: left out {listing(unused)} (one value, or none that is common).")
+    _note_empty_rows(opened, X)
     if faults := found.evidence.faults:
         warn(f"{opened.name}: in the fitted mixture, {faults}. Ask for fewer.")
     n_clusters = found.clustering.n_clusters
@@ -91,6 +93,18 @@ def cluster_table(
     return ClusterModel(
         found.clustering, found.evidence, agreement, *about, with_kept(own, opened, kept)
     )
+
+
+def _note_empty_rows(table: Table, X: Matrix) -> None:
+    if X.layout == SPARSE:
+        return
+    cells = as_array(X)
+    rows = np.flatnonzero(np.isnan(cells[:, 0]))
+    if len(rows := rows[np.isnan(cells[rows]).all(axis=1)]):
+        warn(
+            f"{table.place(row=int(rows[0]))}: there is no value to go by, so the likeliest "
+            f"cluster is given ({plural(len(rows), 'row')})."
+        )
 
 
 def _declared_class(table: Table, spoken_for: set[str]) -> str | None:
