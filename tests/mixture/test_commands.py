@@ -4,6 +4,7 @@ import copy
 import datetime
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,13 @@ def test_a_row_with_no_values_draws_a_notice(induce, write):
     _, out, err = induce("cluster", write("a,b\n1,2\nNA,NA\n3,5\n4,4\n"), "--out", "-")
     assert "row 3: there is no value to go by" in err
     assert len(out.split()) == 5
+
+
+def test_money_and_a_single_value(induce, write):
+    rows = "".join(f"-${i % 2 * 900 + i}.5,{7 + i % 2}\n" for i in range(20))
+    out = induce("cluster", write("owed,floor\n" + rows))[1]
+    assert "-$910.5 ± $5.7" in out
+    assert re.search(r"floor +high +8(\.0+)? +overall", out)
 
 
 def test_text_stays_text(induce, write):

@@ -1,6 +1,7 @@
 """What sets each cluster apart, measured on its own rows, and put in the user's terms."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -118,7 +119,8 @@ class Profiles:
             return [name, "", own, "" if alone else f"overall {overall:.0%}"]
         words = ("earlier", "later") if feature.part else ("low", "high")
         word = words[int(typical > overall)] if self.contrast[c, j] >= _NOTABLE else ""
-        step = spread or abs(typical - overall) / 100 or abs(typical) / 1e4
+        step = spread or abs(typical - overall) / 100 or 10.0 * (typical % 1 == 0)
+        step = step or abs(typical) / 1e4
         if feature.part:
             unit, length = next(
                 (p for p in _LEAST_UNITS.items() if spread >= p[1]), ("days", 86_400)
@@ -128,7 +130,7 @@ class Profiles:
         else:
             unit = units.get(feature.column, "")
             mean, deviation, usual = (_figure(x, step, unit) for x in (typical, spread, overall))
-            own = f"{mean} ± {deviation}"
+            own = f"{mean} ± {deviation}" if spread else mean
         return [name, word, own, "" if alone else f"overall {usual}"]
 
     def to_json(self, features: Sequence[Feature]) -> list[dict[str, Any]]:
@@ -202,4 +204,6 @@ def _figure(number: float, step: float, unit: str) -> str:
         written = f"{number:.{digits}e}"
     else:
         written = f"{round(number, max(places, 0)) + 0.0:,.{max(places, 0)}f}"
+    if len(unit) == 1 and unicodedata.category(unit) == "Sc":
+        return "-" * written.startswith("-") + unit + written.removeprefix("-")
     return written + ("%" if unit == "%" else f" {printable(unit)}" if unit else "")
