@@ -38,6 +38,7 @@ class Case:
     tolerance: float = 0.0  # by how much our quality may fall short of a peer's
     memory_limit: int | None = None  # bytes that our run may add to the process
     measure_memory: bool = True
+    pause: float = 0.0  # seconds before each turn, in which a peer's idle threads stop spinning
 
 
 def machine() -> str:
@@ -75,6 +76,7 @@ def run(case: Case) -> bool:
     """Print the case's medians. Returns whether every target was met."""
     memory = [peak_memory(c.run) if case.measure_memory else None for c in case.contenders]
     for turn in range(MOST_RUNS):
+        time.sleep(case.pause)
         for contender in case.contenders:
             if sum(contender.seconds) < (LONG if turn < FEWEST_RUNS else SECONDS_EACH):
                 _time(contender)

@@ -89,10 +89,11 @@ def _iterations(only: str) -> Iterator[Case]:
         fit = Contender("induce", partial(_on, None, ours.fit, X), ours.lower_bound_)
         peers = _peers(theirs.fit, [X], theirs.lower_bound_, faster)
         limit = 40 * MB if data == LARGE else None  # a table of rows by components is 80 MB
-        yield Case(f"{name}: {n} iterations", [fit, *peers], tolerance, limit)
+        pause = 0.15 if data == WIDE else 0  # here OpenBLAS's threads would take one of our cores
+        yield Case(f"{name}: {n} iterations", [fit, *peers], tolerance, limit, pause=pause)
         score = Contender("induce", partial(ours.score_samples, X), ours.score(X))
         peers = _peers(theirs.score_samples, [X], theirs.score(X), faster_scoring)
-        yield Case(f"{name}: score_samples", [score, *peers], tolerance, measure_memory=False)
+        yield Case(f"{name}: score_samples", [score, *peers], tolerance, None, False, pause)
 
 
 def _whole_fits(only: str) -> Iterator[Case]:
