@@ -2,7 +2,7 @@
 
 from induce.core.arrays import Floats, Longs
 from induce.core.kernel import kernel, unsigned
-from induce.core.simd import LANES, every, fused, if_known, increase, load, spread
+from induce.core.simd import LANES, every, fused, if_known, increase, load, spread, total
 from induce.mixture.posterior import members
 
 _GROUP = 8  # panels that stay in the cache while each component reads them
@@ -45,19 +45,28 @@ def add_known_distances(
 
 @kernel
 def add_moments(
-    rows: Floats, means: Floats, table: Floats, listed: Longs, shares: Floats, moments: Floats
+    rows: Floats,
+    has_gaps: bool,
+    means: Floats,
+    table: Floats,
+    listed: Longs,
+    shares: Floats,
+    moments: Floats,
 ) -> None:
     """moments[m, c, j] += share * (x - mean)^m, for m = 0, 1 and 2."""
     for c in range(len(means)):
-        n = members(table, c, listed, shares)
+        n, held = members(table, c, listed, shares), every(0.0)
+        for p in range(0 if has_gaps else len(table)):
+            held = held + load(table, (p, c, 0))
         for j in range(0, rows.shape[1], LANES):
-            mean = load(means, (c, j))
-            count = first = second = every(0.0)
+            mean, count = load(means, (c, j)), every(total(held))
+            first = second = every(0.0)
             for r in range(n):
-                z = load(rows, (listed[unsigned(r)], j)) - mean
-                share, z = if_known(z, spread(shares, (r,))), if_known(z, z)
+                z, share = load(rows, (listed[unsigned(r)], j)) - mean, spread(shares, (r,))
+                if has_gaps:
+                    count, z = count + if_known(z, share), if_known(z, z)
                 weighted = share * z
-                count, first, second = count + share, first + weighted, fused(weighted, z, second)
+                first, second = first + weighted, fused(weighted, z, second)
             increase(moments, (0, c, j), count)
             increase(moments, (1, c, j), first)
             increase(moments, (2, c, j), second)

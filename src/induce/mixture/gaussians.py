@@ -138,7 +138,8 @@ class Independent(Gaussians):
         return (np.zeros((3, *self.centres.shape)),)
 
     def accumulate(self, tile: Tile, table: Floats, sums: Sums, notes: None) -> None:
-        diagonal.add_moments(tile.rows, self.centres, table, *_lists(table), sums[0])
+        has_gaps = len(tile.gaps.rows) > 0
+        diagonal.add_moments(tile.rows, has_gaps, self.centres, table, *_lists(table), sums[0])
 
     def maximised(self, counts: Floats, sums: Sums) -> Self:
         """A column of which a component saw nothing stays as it was."""

@@ -14,7 +14,7 @@ PAIR = 2 * LANES  # a tile is padded to whole pairs of panels, with rows of no w
 
 _TILE_CELLS, _TILE_ROWS = 1 << 16, 2048
 _KEPT_CELLS = 1 << 21  # up to here, packed tiles are kept
-_CELLS_A_PASS = 1 << 17  # but new memory is slow, so first they are packed once for each of these
+_CELLS_A_PASS = 1 << 16  # but new memory is slow, so first they are packed once for each of these
 _BLOCK_CYCLES = 400_000  # worth waking a thread for
 _MOST_BLOCKS = 64
 
