@@ -13,6 +13,7 @@ FAMILIES = [
     "auto",
     "compression",
     "itemsets",
+    "mixture",
     "command",
 ]
 

@@ -25,6 +25,7 @@ LAYERS = [
     "svm",
     "geometry",
     "itemsets",
+    "mixture",
     "compression",
     "core",
 ]
@@ -61,7 +62,7 @@ def test_the_manual(page, induce, monkeypatch, capsys):
             assert doctest.OutputChecker().check_output(expected, out, doctest.ELLIPSIS), out
 
 
-@pytest.mark.parametrize("family", ["boosting", "compression", "trees", "linear", "svm"])
+@pytest.mark.parametrize("family", ["boosting", "compression", "trees", "linear", "svm", "mixture"])
 def test_docstrings(family):
     results = doctest.testmod(importlib.import_module(f"induce.{family}.estimators"))
     assert (results.failed, results.attempted > 0) == (0, True)

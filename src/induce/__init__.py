@@ -25,11 +25,17 @@ if TYPE_CHECKING:
     from induce.itemsets.rules import Rules as Rules
     from induce.linear.estimators import LinearSVC as LinearSVC
     from induce.linear.estimators import Perceptron as Perceptron
+    from induce.mixture.estimate import Estimate as Estimate
+    from induce.mixture.estimate import estimate as estimate
+    from induce.mixture.estimators import GaussianMixture as GaussianMixture
+    from induce.mixture.estimators import TableMixture as TableMixture
     from induce.svm.estimators import SVC as SVC
     from induce.trees.estimators import C45Classifier as C45Classifier
     from induce.trees.estimators import C45RulesClassifier as C45RulesClassifier
     from induce.workflows.associations import association_rules as association_rules
     from induce.workflows.associations import frequent_itemsets as frequent_itemsets
+    from induce.workflows.clustering import cluster_table as cluster_table
+    from induce.workflows.clusters import ClusterModel as ClusterModel
     from induce.workflows.comparing import compare_files as compare_files
     from induce.workflows.comparing import rank_files as rank_files
     from induce.workflows.learning import learn as learn
@@ -45,6 +51,9 @@ _HOMES = {
     "Baskets": "itemsets.baskets",
     "C45Classifier": "trees.estimators",
     "C45RulesClassifier": "trees.estimators",
+    "ClusterModel": "workflows.clusters",
+    "Estimate": "mixture.estimate",
+    "GaussianMixture": "mixture.estimators",
     "InduceWarning": "core.errors",
     "InputError": "core.errors",
     "Itemsets": "itemsets.itemsets",
@@ -58,10 +67,13 @@ _HOMES = {
     "Rules": "itemsets.rules",
     "SVC": "svm.estimators",
     "Step": "core.steps",
+    "TableMixture": "mixture.estimators",
     "association_rules": "workflows.associations",
+    "cluster_table": "workflows.clustering",
     "code_length": "compression.distance",
     "compare_files": "workflows.comparing",
     "enclosing_ball": "geometry.enclosing",
+    "estimate": "mixture.estimate",
     "frequent_itemsets": "workflows.associations",
     "learn": "workflows.learning",
     "load": "workflows.storage",

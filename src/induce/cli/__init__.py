@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 import induce
-from induce.cli import compare, enclose, evaluate, fit, predict, rules, show
+from induce.cli import cluster, compare, enclose, estimate, evaluate, fit, predict, rules, show
 from induce.cli.console import Console
 from induce.core.errors import InputError
 
@@ -15,6 +15,8 @@ COMMANDS = {
     "predict": predict,
     "evaluate": evaluate,
     "show": show,
+    "cluster": cluster,
+    "estimate": estimate,
     "enclose": enclose,
     "rules": rules,
     "compare": compare,

@@ -42,7 +42,7 @@ def check_outputs(arguments: Namespace) -> None:
     from induce.formats.tables import files_of
     from induce.workflows.storage import check_replaceable
 
-    if arguments.keep and arguments.out is None:
+    if getattr(arguments, "keep", None) and arguments.out is None:
         raise InputError("--keep copies a column to the table that --out writes. Add --out.")
     if arguments.out not in (None, "-"):
         check_output(arguments.out, *files_of(arguments.table))
@@ -54,9 +54,14 @@ def check_outputs(arguments: Namespace) -> None:
 
 
 def deliver(
-    result: Any, noun: str, rows: Callable[[], Any], arguments: Namespace, console: Console
+    result: Any,
+    noun: str,
+    rows: Callable[[], Any],
+    arguments: Namespace,
+    console: Console,
+    report: Any = None,
 ) -> None:
-    """Write `rows()` to --out and the result to --save, and print one of them."""
+    """Write `rows()` to --out and the result to --save. Print one of them, or a `report`."""
     from induce.formats.output import write_table
     from induce.workflows.storage import save
 
@@ -68,11 +73,12 @@ def deliver(
     if arguments.out == "-":
         console.table(rows(), arguments.json)
         if result.evidence.stopped_by:
-            console.notice(f"{result.evidence}.")
+            for line in str(result.evidence).splitlines():
+                console.notice(f"{line}.")
     elif arguments.json:
-        console.json(result.to_json())
+        console.json((report or result).to_json())
     else:
-        console.text(str(result))
+        console.text(str(report or result))
 
 
 def add_model(parser: ArgumentParser) -> None:

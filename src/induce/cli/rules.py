@@ -1,10 +1,10 @@
 """`induce rules`"""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from typing import Any
+from typing import Any, NamedTuple
 
 from induce.cli.console import Console
-from induce.cli.options import add_table, assignment, table_options
+from induce.cli.options import add_table, assignment, check_outputs, deliver, table_options
 from induce.core.errors import InputError
 
 SUMMARY = "find association rules, or frequent itemsets, in baskets or a table"
@@ -70,9 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace, console: Console) -> None:
     from induce.formats.baskets import read_baskets
-    from induce.formats.output import write_table
     from induce.workflows.associations import association_rules, frequent_itemsets
-    from induce.workflows.storage import save
 
     options: dict[str, Any] = _options(arguments) | {"callback": console.progress}
     check_outputs(arguments)
@@ -87,32 +85,28 @@ def run(arguments: Namespace, console: Console) -> None:
     result: Any = (frequent_itemsets if arguments.itemsets else association_rules)(
         baskets, **options
     )
-    if arguments.out is not None:
-        table = result.table if arguments.itemsets else result.ranked()
-        if arguments.out != "-":
-            write_table(table, arguments.out)
-            console.notice(f"wrote {len(table):,} rows to {arguments.out}.")
-    if arguments.save:
-        save(result, arguments.save)
-        console.notice(f"saved the result as {arguments.save}.")
+    rows = (lambda: result.table) if arguments.itemsets else result.ranked
     if arguments.out == "-":
         console.notice(f"{baskets}.")
-        for line in str(result.evidence).splitlines():
+        for line in [] if result.evidence.stopped_by else str(result.evidence).splitlines():
             console.notice(f"{line}.")
-        console.table(table, arguments.json)
-    elif arguments.json:
-        about = {"baskets": len(baskets), "read_as": baskets.read_as, "repeats": baskets.repeats}
-        console.json(about | result.to_json(arguments.max_lines))
-    else:
-        console.text(f"{baskets}\n\n{result.summary(arguments.max_lines)}")
+    report = _Report(baskets, result, arguments.max_lines)
+    deliver(result, "itemsets" if arguments.itemsets else "rules", rows, arguments, console, report)
     if not arguments.itemsets and not len(result) and result.evidence.n_insignificant:
         console.notice("no rule is left. --all lists those that may be chance too.")
 
 
-def check_outputs(arguments: Namespace) -> None:
-    from induce.cli.enclose import _check_outputs
+class _Report(NamedTuple):
+    baskets: Any
+    result: Any
+    max_lines: int
 
-    _check_outputs(Namespace(keep=[], **vars(arguments)))
+    def __str__(self) -> str:
+        return f"{self.baskets}\n\n{self.result.summary(self.max_lines)}"
+
+    def to_json(self) -> dict[str, Any]:
+        about = {name: getattr(self.baskets, name) for name in ("read_as", "repeats")}
+        return {"baskets": len(self.baskets), **about, **self.result.to_json(self.max_lines)}
 
 
 def _options(arguments: Namespace) -> dict[str, Any]:

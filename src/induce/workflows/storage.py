@@ -33,6 +33,10 @@ KINDS = {
     "Ball": "induce.geometry.ball",
     "Itemsets": "induce.itemsets.itemsets",
     "Rules": "induce.itemsets.rules",
+    "GaussianMixture": "induce.mixture.estimators",
+    "TableMixture": "induce.mixture.estimators",
+    "ClusterModel": "induce.workflows.clusters",
+    "Estimate": "induce.mixture.estimate",
 }
 _DTYPES = {"int32": "<i4", "int64": "<i8", "float64": "<f8"}
 
