@@ -5,6 +5,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
 from benchmarks.data import TABLES
 from benchmarks.harness import Case, Contender
@@ -30,6 +32,21 @@ def _first_fit(learner: str = "c45") -> None:
 def import_scikit_learn() -> None:
     # scikit-learn also imports pandas if it is there, which would flatter us.
     python("-c", "import sys; sys.modules['pandas'] = None; import sklearn.tree")
+
+
+def starts(family: str, name: str, arguments: list, only: str) -> Iterator[Case]:
+    """A command, warm and on its first run."""
+
+    def first_run() -> None:
+        with tempfile.TemporaryDirectory() as cache:
+            warm(NUMBA_CACHE_DIR=cache)
+
+    warm = partial(python, "-m", "induce", *map(str, arguments))
+    for when, run, at_most in ("warm", warm, 2), ("first run", first_run, 15):
+        if only in (case := f"{family}: induce {name}, {when}") and Path(arguments[1]).exists():
+            warm()
+            peer = Contender("import sklearn.tree", import_scikit_learn, target=1 / at_most)
+            yield Case(case, [Contender("induce", run), peer], measure_memory=False)
 
 
 def cases(only: str) -> Iterator[Case]:

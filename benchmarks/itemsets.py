@@ -18,6 +18,7 @@ from mlxtend import frequent_patterns
 from mlxtend.preprocessing import TransactionEncoder
 from scipy.sparse import csr_array
 
+from benchmarks.command import starts
 from benchmarks.data import DATA, found
 from benchmarks.harness import Case, Contender
 from induce import association_rules, frequent_itemsets
@@ -153,3 +154,5 @@ def cases(only: str) -> Iterator[Case]:
             yield _agree(name, ours, peers)
     if only in (name := "itemsets: growth over 300,000 items"):
         yield from _growth(name)
+    arguments = ["rules", DATA / "baskets" / "groceries.csv.gz"]
+    yield from starts("itemsets", "rules groceries", arguments, only)

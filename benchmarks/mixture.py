@@ -4,7 +4,6 @@ An iteration is timed as a fit of a fixed number of them from a given start, whi
 more E step. Quality is the mean log-likelihood, or for clusters the adjusted Rand index.
 """
 
-import tempfile
 import warnings
 from collections.abc import Iterator
 from functools import cache, partial
@@ -17,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture as Theirs
 from threadpoolctl import ThreadpoolController
 
-from benchmarks.command import import_scikit_learn, python
+from benchmarks.command import starts
 from benchmarks.data import TABLES, found, table
 from benchmarks.harness import Case, Contender
 from induce import GaussianMixture, TableMixture
@@ -149,20 +148,10 @@ def _clusters(only: str) -> Iterator[Case]:
             )
 
 
-def _first_run(*arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        python(*arguments, NUMBA_CACHE_DIR=folder)
-
-
 def _commands(only: str) -> Iterator[Case]:
-    penguins = TABLES / "penguins.csv"
-    for command, *options in [("cluster",), ("estimate", "--column", "sex")] * penguins.exists():
-        arguments = "-m", "induce", command, str(penguins), *options
-        for when, run, at_most in ("warm", python, 2), ("first run", _first_run, 15):
-            if only in (name := f"mixture: induce {command} penguins, {when}"):
-                peer = Contender("import sklearn.tree", import_scikit_learn, target=1 / at_most)
-                ours = Contender("induce", partial(run, *arguments))
-                yield Case(name, [ours, peer], measure_memory=False)
+    for command, *options in ("cluster",), ("estimate", "--column", "sex"):
+        arguments = [command, TABLES / "penguins.csv", *options]
+        yield from starts("mixture", f"{command} penguins", arguments, only)
 
 
 def cases(only: str) -> Iterator[Case]:

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from induce.workflows.storage import load as load
     from induce.workflows.storage import save as save
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "AdaBoostClassifier": "boosting.estimators",

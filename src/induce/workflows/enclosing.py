@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from induce.core.arrays import Flags, Floats
-from induce.core.errors import plural, shown, warn
+from induce.core.errors import plural, reasons, shown, warn
 from induce.core.matrix import as_array, is_sparse
 from induce.formats.columns import ColumnReader, Kind, Typed, checked_kinds, fit_to_learn
 from induce.formats.identifiers import is_named_as_key
@@ -93,29 +93,28 @@ def _chosen(
 
 
 def _measurements(table: Table, ignored: set[str], kinds: dict[str, Kind]) -> Found:
-    reader, found, unused = ColumnReader(table), Found(), []
+    reader, found, unused = ColumnReader(table), Found(), dict[str, str]()
     stored = set() if table.sparse is None else set(np.unique(table.sparse.indices).tolist())
     for name in table.names:
         if name in ignored or kinds.get(name, "number") != "number":
             continue
         # ARFF's target is merely its last column, which may well be a coordinate.
         if name == table.target and table.open_ended and name not in kinds:
-            unused.append(f"{shown(name)} (the class)")
+            unused[name] = "the class"
         elif name in table.sparse_index and name not in kinds:
             if table.sparse_index[name] in stored:  # the rest are zero in every row
                 found[name] = None
         else:
             typed = reader.decide(name, kinds.get(name))
             if name not in kinds and (why := _why_unused(table, typed)):
-                unused.append(f"{shown(name)} ({why})")
+                unused[name] = why
             else:
                 found[name] = typed.values
-    reasons = ", ".join(unused[:8]) + f", and {len(unused) - 8:,} more" * (len(unused) > 8)
     if not found:
-        reasons = f" Left out: {reasons}. --type COLUMN=number takes one in." if unused else ""
-        raise table.error(f"there is no column of numbers to enclose.{reasons}")
+        why = f" Left out: {reasons(unused)}. --type COLUMN=number takes one in." * bool(unused)
+        raise table.error(f"there is no column of numbers to enclose.{why}")
     if unused:
-        warn(f"{table.name}: left out {reasons}.")
+        warn(f"{table.name}: left out {reasons(unused)}.")
     return found
 
 
