@@ -223,6 +223,15 @@ def test_a_return_is_no_purchase(form):
     assert contents(form({"a": [2, 0], "b": [-1, 1]}), form="one-hot") == [["a"], ["b"]]
 
 
+def test_measurements_with_gaps_are_not_amounts(write):
+    marks = {f"flag {j}": np.arange(40) % 8 == j for j in range(8)}
+    frame = pl.DataFrame(marks | {"level": [None, *np.arange(39) / 7 + 1]})
+    libsvm = write("".join(f"1 1:{i / 7 + 1} {2 + i % 8}:1\n" for i in range(40)), "a.libsvm")
+    for data in frame, libsvm:
+        assert "8 columns marking" in (how := read_baskets(data).read_as)
+        assert "1 of them cut into 4 ranges" in how
+
+
 def test_times_are_named_as_times(write):
     path = write("at,who,n\n09:00:00,a,1.5\n13:30:10,b,1.5\n09:00:00,a,1.5\n")
     assert read_baskets(path).items.to_list()[:2] == ["at=13:30:10", "at=9:00:00"]

@@ -35,7 +35,8 @@ def read_attributes(
 ) -> Baskets:
     """`one_hot` is None to let the cells decide. `columns` may include sparse ones."""
     reader = ColumnReader(table)
-    dense = [name for name in columns if name not in table.sparse_index or name in kinds]
+    as_dense = kinds.keys() | (set() if one_hot else _well_filled(table))
+    dense = [name for name in columns if name not in table.sparse_index or name in as_dense]
     sparse = set(columns) - set(dense)
     marks = {name: _marks(table.cells(name), bool(one_hot)) for name in dense if name not in kinds}
     flags = {name: rows for name, rows in marks.items() if rows is not None}
@@ -142,9 +143,8 @@ def _present(
     amounts = {
         name: (values > 0).fill_null(False).to_numpy()
         for name, values in numbers.items()
-        if one_hot or 20 * (values < 0).sum() <= len(values)  # a few may be returns
+        if one_hot or _is_amount(values.cast(pl.Float64).to_numpy())
     }
-    amounts = {name: rows for name, rows in amounts.items() if one_hot or not rows.all()}
     width, either = len(flags) + len(others) + n_sparse, flags | amounts
     if one_hot or (
         len(either) + n_sparse > 0.8 * width
@@ -152,6 +152,24 @@ def _present(
     ):
         return either
     return flags if 2 * (len(flags) + n_sparse) > width else {}
+
+
+def _is_amount(values: Floats) -> bool:
+    """Unlike a measurement, it is mostly nothing, or else a small count. A few may be returns."""
+    bought = values[values > 0]
+    if len(bought) == len(values) or 20 * np.count_nonzero(values < 0) > len(values):
+        return False
+    return 2 * len(bought) <= len(values) or bool(
+        np.median(bought) <= 3 and (bought % 1 == 0).all()
+    )
+
+
+def _well_filled(table: Table) -> set[str]:
+    """The sparse columns that may be measurements."""
+    if table.sparse is None:
+        return set()
+    filled = np.bincount(table.sparse.indices[table.sparse.data != 1])
+    return {table.sparse_names[j] for j in np.flatnonzero(2 * filled > table.n_rows)}
 
 
 def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:
