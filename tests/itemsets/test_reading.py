@@ -74,7 +74,7 @@ FILES = {
     "keys as floats": lambda b: (
         "order,item,n\n" + lines((f"{int(t[1:]):.1E}", i, 1) for t, i in long(b))
     ),
-    "a row of dashes": lambda b: "order,item\n-,\n" + lines(long(b)),
+    "a row of dashes": lambda b: "order,item,n\n-,,\nNaN,,\n" + lines((*r, 1) for r in long(b)),
     "keys and colons": lambda b: "".join(f"T{i}: {', '.join(x)}\n" for i, x in enumerate(b)),
     "keys and spaces": lambda b: (
         "TID Items\n" + "".join(f"T{i}00 {','.join(x)}\n" for i, x in enumerate(b))
@@ -226,7 +226,7 @@ def test_a_return_is_no_purchase(form):
 def test_measurements_with_gaps_are_not_amounts(write):
     marks = {f"flag {j}": np.arange(40) % 8 == j for j in range(8)}
     frame = pl.DataFrame(marks | {"level": [None, *np.arange(39) / 7 + 1]})
-    libsvm = write("".join(f"1 1:{i / 7 + 1} {2 + i % 8}:1\n" for i in range(40)), "a.libsvm")
+    libsvm = write("".join(f"2 1:{i / 7 + 1} {2 + i % 8}:1\n" for i in range(40)), "a.libsvm")
     for data in frame, libsvm:
         assert "8 columns marking" in (how := read_baskets(data).read_as)
         assert "1 of them cut into 4 ranges" in how

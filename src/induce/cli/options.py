@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from induce.workflows.model import Model
 
 
-def add_table(parser: ArgumentParser) -> None:
+def add_table(parser: ArgumentParser, name: str = "TABLE", more: str = "") -> None:
     parser.add_argument(
         "table",
-        metavar="TABLE",
-        help="CSV, TSV, xlsx, Parquet, ARFF, C4.5 or LIBSVM, gzipped or not; - is standard input",
+        metavar=name,
+        help=f"{more}CSV, TSV, xlsx, Parquet, ARFF, C4.5 or LIBSVM, gzipped or not; "
+        "- is standard input",
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: every core)")
     add = parser.add_argument_group(

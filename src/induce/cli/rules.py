@@ -65,7 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--ignore", metavar="COL", help="leave a column out; may be repeated", **many)
     add("--type", type=assignment, metavar="COL=KIND", help="number, category or date", **many)
     add("--bins", type=int, default=4, metavar="N", help="ranges for a number (default: 4)")
-    add_table(parser)
+    add_table(parser, "BASKETS", "a basket a line, or a table: ")
 
 
 def run(arguments: Namespace, console: Console) -> None:

@@ -169,7 +169,7 @@ def _well_filled(table: Table) -> set[str]:
     if table.sparse is None:
         return set()
     filled = np.bincount(table.sparse.indices[table.sparse.data != 1])
-    return {table.sparse_names[j] for j in np.flatnonzero(2 * filled > table.n_rows)}
+    return {table.sparse_names[j] for j in np.flatnonzero(2 * filled > table.n_rows).tolist()}
 
 
 def _sparse_items(table: Table, wanted: set[str]) -> Iterator[Items]:

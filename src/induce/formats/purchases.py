@@ -92,7 +92,7 @@ def find_columns(table: Table, keys: list[str], item: str | None) -> tuple[list[
 def _is_like_a_key(cells: pl.Series) -> bool:
     """Unlike a measurement, which has fractions."""
     texts = _plain(cells[:SAMPLE_ROWS]).cast(pl.String).str.replace(",", ".")
-    return not (texts.cast(pl.Float64, strict=False) % 1 > 0).any()
+    return not (texts.cast(pl.Float64, strict=False) % 1).is_between(0, 1, "none").any()
 
 
 def _is_in_runs(cells: pl.Series) -> bool:
