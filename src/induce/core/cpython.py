@@ -1,4 +1,4 @@
-"""Functions of Python's stable C interface, for kernels that read Python's own objects.
+"""Python's C interface, for kernels that read Python's own objects.
 
 An object is its address, as `id` gives it. A kernel makes these calls between `take_gil` and
 `release_gil`.
@@ -12,9 +12,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from induce.core.kernel import compiled_as
+from induce.core.kernel import compiled_as, inner
 
-_TYPE_AT = object.__basicsize__ - ctypes.sizeof(ctypes.c_void_p)  # the last field of the header
+_WORD, _HEADER, _TUPLE_HEADER = tuple.__itemsize__, object.__basicsize__, tuple.__basicsize__
 
 # o is an object, n a size, i a C int, and v nothing.
 _C_TYPES: dict[str, Any] = {"o": ctypes.c_void_p, "n": ctypes.c_ssize_t, "i": ctypes.c_int}
@@ -56,9 +56,7 @@ hold = _function("Py_IncRef", "o", "v")
 let_go = _function("Py_DecRef", "o", "v")
 size_of = _function("PyObject_Size", "o", "n")
 as_tuple = _function("PySequence_Tuple", "o", "o")  # a tuple itself, or a copy; it is held
-list_item = _function("PyList_GetItem", "on", "o")
 list_append = _function("PyList_Append", "oo", "i")
-tuple_item = _function("PyTuple_GetItem", "on", "o")
 value_of_int = _function("PyLong_AsSsize_t", "o", "n")
 hash_of = _function("PyObject_Hash", "o", "n")
 compare_texts = _function("PyUnicode_Compare", "oo", "i")
@@ -66,15 +64,28 @@ compare = _function("PyObject_RichCompareBool", "ooi", "i")
 EQUAL = 2  # for `compare`
 
 
-def _build_type_of(_: Any, address: Any) -> Any:
+def _build_word_at(_: Any, address: Any) -> Any:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        field = builder.add(arguments[0], word(_TYPE_AT))
-        return builder.load(builder.inttoptr(field, word.as_pointer()))
+        return builder.load(builder.inttoptr(arguments[0], ir.IntType(64).as_pointer()))
 
     return types.int64(types.int64), generate
 
 
-@compiled_as(_build_type_of)
+@compiled_as(_build_word_at)
+def _word_at(address: int) -> int:
+    return ctypes.c_ssize_t.from_address(int(address)).value
+
+
+@inner
 def type_of(address: int) -> int:
-    return ctypes.c_ssize_t.from_address(int(address) + _TYPE_AT).value
+    """As the macro Py_TYPE."""
+    return _word_at(address + _HEADER - _WORD)
+
+
+@inner
+def item_of(sequence: int, is_list: bool, k: int) -> int:
+    """Of a list or a tuple, as the macro PySequence_Fast_GET_ITEM; 0 if there is no item k."""
+    if k >= _word_at(sequence + _HEADER):
+        return 0
+    items = _word_at(sequence + _HEADER + _WORD) if is_list else sequence + _TUPLE_HEADER
+    return _word_at(items + k * _WORD)

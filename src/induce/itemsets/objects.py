@@ -94,7 +94,7 @@ def _measure(objects: Objects, first: int, stop: int, starts: Longs) -> bool:
     gil = py.take_gil()
     plain = True
     for i in range(first, stop):
-        basket = py.list_item(objects.baskets, i)
+        basket = py.item_of(objects.baskets, True, i)
         kind = py.type_of(basket)
         plain = kind == objects.list_type or kind == objects.tuple_type
         plain = plain or kind == objects.set_type or kind == objects.frozenset_type
@@ -114,7 +114,7 @@ def _number(
     gil = py.take_gil()
     stop, n_met = min(at + STRETCH, len(codes)), py.size_of(objects.met)
     while 0 <= at < stop and n_met < most:
-        basket = py.list_item(objects.baskets, i)
+        basket = py.item_of(objects.baskets, True, i)
         is_list = py.type_of(basket) == objects.list_type
         basket = basket if is_list else py.as_tuple(basket)
         start, end = starts[i], min(starts[i + 1], stop)
@@ -122,8 +122,7 @@ def _number(
             at = -1 - i
             break
         while at < end and n_met < most:
-            k = at - start
-            item = py.list_item(basket, k) if is_list else py.tuple_item(basket, k)
+            item = py.item_of(basket, is_list, at - start)
             code = _code_of(objects, item, slots, n_met) if item else -1
             if code < 0:
                 at = -1 - i

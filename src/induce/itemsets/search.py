@@ -136,10 +136,10 @@ class _Search:
         w = Workspace(
             np.zeros(1, STATE),
             np.zeros(32, NODE),
-            with_room(columns, 4 * n + 1),
+            with_room(columns, 8 * n + 1),
             with_room(self.prefix, 4 * (n + length) + 64),
-            np.empty(0, np.int32),
-            with_room(self.words, 2 * len(self.words) + (1 << 14)),
+            np.empty(64, np.int32),
+            with_room(self.words, 4 * len(self.words) + (1 << 14)),
             np.empty(1 << 15, FOUND),
             np.empty((1 << 19) + n + length, np.int32),
             cells,
