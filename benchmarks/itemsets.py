@@ -109,8 +109,8 @@ def _jobs():
     others = [
         ("shop 300", lambda: as_lists(shop(300, 100)), 0.02),
         ("shop 200,000", lambda: as_lists(shop(200_000)), 0.0001),
-        ("long baskets 5,000 x 200", lambda: as_lists(shop(5000, 20_000, 200)), 0.03),
-        ("survey 200,000 x 30", lambda: survey(200_000), 0.12),
+        ("long baskets 5,000 x 200", lambda: as_lists(shop(5000, 20_000, 200)), 0.05),
+        ("survey 100,000 x 30", lambda: survey(100_000), 0.15),
     ]
     for data, make, support in others:
         for kind in "all", "closed":

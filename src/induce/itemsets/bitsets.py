@@ -100,14 +100,26 @@ def weight_lost(words: Longs, exponents: int, width: int, one: int, other: int, 
 
 
 @inner
-def is_within(words: Longs, width: int, one: int, other: int) -> bool:
-    for k in range(0, width, LANES):
-        outside = 0
-        for lane in range(LANES):
-            outside |= words[unsigned(one + k + lane)] & ~words[unsigned(other + k + lane)]
-        if outside:
-            return False
-    return True
+def is_within_any(words: Longs, width: int, one: int, others: Records) -> bool:
+    """Whether the bitset is a subset of one of the columns. Two of its words rule out most."""
+    first, last = 0, width - 1
+    while first < last and not words[unsigned(one + first)]:
+        first += 1
+    while first < last and not words[unsigned(one + last)]:
+        last -= 1
+    head, tail = words[unsigned(one + first)], words[unsigned(one + last)]
+    for j in range(len(others)):
+        other = others[j].at
+        if head & ~words[unsigned(other + first)] | tail & ~words[unsigned(other + last)]:
+            continue
+        k, outside = first & -LANES, 0
+        while k < last and not outside:
+            for lane in range(k, k + LANES):
+                outside |= words[unsigned(one + lane)] & ~words[unsigned(other + lane)]
+            k += LANES
+        if not outside:
+            return True
+    return False
 
 
 @kernel

@@ -18,7 +18,7 @@ import numpy as np
 from induce.core.arrays import Floats, Ints, Longs, Record, Records, record
 from induce.core.kernel import inner, kernel, signed, unsigned
 from induce.core.vector import copy, part
-from induce.itemsets.bitsets import intersect, is_within, survey, to_bitsets, weight_lost
+from induce.itemsets.bitsets import intersect, is_within_any, survey, to_bitsets, weight_lost
 from induce.itemsets.costs import SPARE_WORDS, prefers_bitsets
 from induce.itemsets.rows import Sieve, deliver, forget, list_occurrences, project
 
@@ -227,9 +227,9 @@ def _count_bitsets(w: Workspace, node: Record, child: Record, column: Record) ->
     columns = part(w.columns, node.columns, node.n_columns)
     later = node.child + 1 if state.kind != ALL else node.n_columns
     state.work += (4 + width // 4) * node.child + (2 + width // 32) * (node.n_columns - later)
-    for j in range(later, node.n_columns):
-        if columns[j].count >= column.count and is_within(w.words, width, column.at, columns[j].at):
-            return False
+    inactive = part(columns, later, node.n_columns - later)
+    if len(inactive) and is_within_any(w.words, width, column.at, inactive):
+        return False
     for j in range(node.child):
         count = _count_with(w, child, column.at, column.n_rows, columns[j].at)
         if count == child.count:
