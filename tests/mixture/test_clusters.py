@@ -98,6 +98,8 @@ SINGLE = {
     "rounded": lambda: rng().normal(size=(2000, 2)).round(),
     "uniform": lambda: rng().random((1500, 3)),
     "skewed": lambda: rng().lognormal(size=(1000, 2)),
+    "six skewed columns": lambda: rng().exponential(size=(3000, 6)),
+    "tiers": lambda: np.c_[rng().choice([0, 5, 10, 25], 600), rng(1).normal(size=600)],
     "ratings": lambda: rng().integers(1, 6, (800, 3)),
     "coins": lambda: rng().random((800, 8)) < 0.2,
     "filled in with the mean": lambda: (
@@ -192,6 +194,34 @@ def test_a_weight_means_repetition():
     assert_allclose(weighted.predict_proba(frame), repeated.predict_proba(frame), atol=1e-9)
     assert weighted.explain() == repeated.explain()
     assert len(weighted.labels_) == len(frame)
+
+
+@pytest.mark.parametrize("spread", [0, 1.5])
+def test_copies_of_a_row_are_no_cluster(spread):
+    X, labels = three()
+    with pytest.warns(InduceWarning, match="repeated, or weighted, more than chance"):
+        model = TableMixture().fit(X, sample_weight=rng().lognormal(7, spread, len(X)))
+    assert ari(labels, model.labels_) == 1
+
+
+def test_rows_with_few_values_recur_in_their_own_right():
+    X, labels = groups([5000, 3000], [[0, 0], [9, 0]])
+    model = TableMixture().fit(X.round())
+    assert model.evidence_.searched_rows == len(X)
+    assert ari(labels, model.labels_) > 0.99
+
+
+def test_a_tiny_table_has_no_component_for_each_row():
+    assert TableMixture().fit(rng().normal(size=(10, 3))).n_components_ <= 3
+
+
+def test_small_groups_that_the_sample_misses_are_found():
+    X, labels = groups([200_000, 16, 12], [[0, 0], [12, 0], [0, -30]])
+    assert_array_equal(TableMixture(budget=0.1).fit_predict(X), labels)
+
+
+def test_the_tails_of_a_large_table_are_no_groups():
+    assert TableMixture(budget=0.1).fit(rng().standard_cauchy((100_000, 1))).n_clusters_ == 1
 
 
 def test_weights_that_sum_to_one_draw_a_warning():

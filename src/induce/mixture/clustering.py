@@ -23,6 +23,7 @@ from induce.mixture.em import Run, as_labelled, fitted_to, run_em
 from induce.mixture.evidence import MixtureEvidence
 from induce.mixture.family import Mixture
 from induce.mixture.gaussians import Gaussians, Shape, check_size
+from induce.mixture.islands import with_islands
 from induce.mixture.profiles import Profiles
 from induce.mixture.rows import Rows
 from induce.mixture.search import BUDGET, Search
@@ -36,6 +37,9 @@ _SHAPES: tuple[Shape, ...] = "diag", "tied", "full"  # a sphere would depend on 
 _REFINING = 0.25  # of the search's budget
 _TOLERANCE, _ITERATIONS = 1e-5, 300
 _STRAY = 25  # by which a row's log density is below that of any in the sample
+_DOUBTFUL = 3.5  # rows of the sample
+_STRAY_GROUPS, _STRAY_EFFORT = 12, 0.05
+_ROWS_EACH = 3  # on average; in a tiny table, BIC would give every row a component
 
 
 @dataclass(frozen=True)
@@ -140,16 +144,24 @@ def find_clusters(
         )
     with one_blas_thread():
         survey = Survey(*sample_of(rows, random), n_categories)
+        if survey.copies > 1:
+            warn(
+                "Most rows are repeated, or weighted, more than chance would have it. The clusters "
+                f"are chosen as if there were {survey.rows.total:,.0f} rows."
+            )
+        sampled = rows.total > 1.001 * survey.copies * survey.rows.total
         shapes = _SHAPES if options.covariance_type == "auto" else [options.covariance_type]
         sizes = _sizes(options, survey)
         searching = steps.part(0.8) if not steps.snapshots else steps
         search = Search(survey, shapes, sizes, options.budget, random, searching, executor)
         mixture = search.best().mixture
-        if rows.total > 1.001 * survey.rows.total and sizes[0] <= len(mixture) < sizes[-1]:
-            mixture = _with_strays(rows, survey, mixture, executor)
+        if sampled and sizes[0] <= len(mixture) < sizes[-1]:
+            mixture = _with_strays(rows, search, mixture, n_categories)
         run = _refined(rows, survey, mixture, options.budget, steps, executor)
         merge = options.n_components == "auto" if options.merge == "auto" else options.merge
         clusters = clusters_of(run.mixture, survey, executor) if merge else np.arange(len(mixture))
+        if merge and sampled and not steps.stopped:
+            clusters = with_islands(clusters, run.mixture, rows, survey)
     mixture = replace(run.mixture, families=tuple(_reported(f) for f in run.mixture.families))
     densities, chances = np.empty((2, len(rows)))
     foreground, groups = _foreground(mixture, clusters)
@@ -197,7 +209,8 @@ def _sizes(options: Options, survey: Survey) -> range:
     if k != "auto" and 1 < k <= distinct and not varied:
         raise InputError("No column tells the rows apart: each has one value, or none that recurs.")
     if k == "auto":
-        k = min(options.max_components, distinct) if varied else 1
+        most = max(int(survey.rows.total / _ROWS_EACH), 1)
+        k = min(options.max_components, distinct, most) if varied else 1
     elif k > distinct:
         raise InputError(
             f"{plural(k, 'cluster')} cannot be made of {plural(distinct, 'distinct row')}. "
@@ -208,16 +221,27 @@ def _sizes(options: Options, survey: Survey) -> range:
     return range(1 if options.n_components == "auto" else k, k + 1)
 
 
-def _with_strays(rows: Rows, survey: Survey, mixture: Mixture, executor: Executor) -> Mixture:
-    """Rows unlike any in the sample get a component, or they would drag another out of place."""
-    least = scoring.log_densities(survey.rows, mixture, executor).min() - _STRAY
+def _with_strays(rows: Rows, search: Search, mixture: Mixture, n_categories: Ints) -> Mixture:
+    """Rows unlike any in the sample get components, or they would drag another out of place."""
+    executor, random = search.executor, search.random
+    least = scoring.log_densities(search.rows, mixture, executor).min() - _STRAY
     labels = scoring.likeliest(
         rows, mixture, executor, densities=(densities := np.empty(len(rows)))
     )
-    if not (strays := (densities < least) & (rows.each_weight() > 0)).any():
+    # A component of a sampled row or two says little of the rows that it stands for.
+    doubtful = mixture.weights * search.rows.total < _DOUBTFUL
+    if not (strays := ((densities < least) | doubtful[labels]) & (rows.each_weight() > 0)).any():
         return mixture
-    labels[strays] = len(mixture)
-    larger = mixture.taking(np.r_[: len(mixture), 0])
+    own = Rows(as_matrix(rows.take(np.flatnonzero(strays))), rows.each_weight()[strays])
+    survey, groups = Survey(*sample_of(own, random), n_categories), np.zeros(len(own), np.int64)
+    if survey.measures:
+        most = min(_STRAY_GROUPS, search.sizes[-1] - len(mixture), len(survey.X))
+        effort, steps = _STRAY_EFFORT * search.budget / BUDGET, search.steps
+        among = Search(survey, ["diag"], range(1, most + 1), effort, random, steps, executor)
+        groups = scoring.likeliest(own, among.best().mixture, executor)
+    labels[strays] = len(mixture) + groups
+    kept, labels = np.unique(labels, return_inverse=True)
+    larger = mixture.taking(np.where(kept < len(mixture), kept, 0))
     for _ in range(2):  # the second time, about their own mean
         larger = fitted_to(rows, larger, as_labelled(labels), executor)
     return larger

@@ -11,6 +11,7 @@ from induce.mixture.categoricals import Categoricals, Levels
 from induce.mixture.family import Family, Mixture
 from induce.mixture.gaussians import Restraint, Shape, uncorrelated
 from induce.mixture.numbers import Numbers, check_range
+from induce.mixture.repeats import copies_in
 from induce.mixture.rows import Rows, draw
 
 MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 2_000, 1 << 20  # in the sample
@@ -18,6 +19,7 @@ MOST_ROWS, FEWEST_ROWS, MOST_CELLS = 20_000, 2_000, 1 << 20  # in the sample
 # Each level costs every component a parameter. In a column with many, the rare ones share a level.
 _MANY_LEVELS, _MOST_LEVELS, _COMMON = 20, 256, 50
 _EMBEDDED_LEVELS = 16
+_TIERS, _TIER, _GROWTH = 12, 0.05, 3.5  # values at most; the share of one; from step to step
 _TAIL = 0.01  # of the rows at each end, which are drawn in before a column's scale is measured
 
 
@@ -51,12 +53,13 @@ class _Measure:
     known: float  # the share of the rows with a value
 
 
-def _measure(column: int, values: Floats, masses: Floats, known: float) -> _Measure:
-    """From a column's distinct values, and their shares.
+def _measure(column: int, values: Floats, counts: Floats, total: float) -> _Measure:
+    """From a column's distinct values, and their counts.
 
     A value stands for an interval as wide as the usual step between values; and wide enough that
     the commonest value, spread over it, is no denser than the peak of one Gaussian over the column.
     """
+    masses, known = counts / counts.sum(), counts.sum() / total
     low, high = values[draw(masses, np.array([_TAIL, 1 - _TAIL]))]
     drawn_in = values.clip(low, high) if low < high else values
     mean = float((masses * drawn_in).sum())
@@ -64,6 +67,10 @@ def _measure(column: int, values: Floats, masses: Floats, known: float) -> _Meas
     steps = np.diff(values)
     beside = np.minimum(np.r_[np.inf, steps], np.r_[steps, np.inf])
     usual = beside[order := np.argsort(beside)][draw(masses[order], np.array(0.5 - 1e-9))]
+    if len(values) <= min(_TIERS, counts.sum() / _TIERS):
+        # Tiers such as 0, 5, 10 and 25 widen as they go, and have no valleys between them.
+        for step in np.sort(beside[masses > _TIER]):
+            usual = step if usual < step < _GROWTH * usual else usual
     return _Measure(
         column, mean, scale, usual, max(usual, masses.max() * scale * math.tau**0.5), known
     )
@@ -82,6 +89,8 @@ class Survey:
     """A column of two numbers is taken as categories, and one of a single value is left out."""
 
     def __init__(self, X: Floats, weights: Floats, n_categories: Ints) -> None:
+        self.copies = copies_in(X, weights, n_categories)
+        weights = weights / self.copies
         self.X, self.rows = X, Rows(as_matrix(X), weights)
         self.measures: list[_Measure] = []
         columns, maps, scales, shares, indicators = [], [], [], [], []
@@ -92,8 +101,7 @@ class Survey:
                 continue
             counts = totals(codes, weights[known])
             if not n_categories[j] and len(values) > 2:
-                share = counts.sum() / self.rows.total
-                self.measures.append(_measure(j, values, counts / counts.sum(), share))
+                self.measures.append(_measure(j, values, counts, self.rows.total))
                 continue
             scale = values[0], values[1] - values[0]
             if n_categories[j]:

@@ -41,7 +41,7 @@ BACKGROUND = -1  # for a component that lies under several clusters
 SHALLOW = 0.6  # a pass above this share of the lower peak is no valley
 _CERTAINTY = 1.6  # standard errors, by which a valley must be deeper than chance would make it
 _NEAR_PEAK = 0.4  # the share of a group's rows that its peak is measured by
-_NEIGHBOURS = 6
+_NEIGHBOURS, _IN_VIEW = 6, 10
 _TUBE = 0.75  # the share of two components' rows that a tube between them holds
 _FAINT = 0.1  # a background is lower than this share of any peak that it lies under
 _BINS, _WINDOW = 24, 5  # from one mean to the other, and in one count
@@ -162,15 +162,19 @@ class _Terrain:
         return np.asarray(faint[own] & under.any(axis=1))
 
     def neighbours(self) -> list[tuple[int, int]]:
-        """Each component's nearest, by about the squared distance in standard deviations."""
-        k = len(self.mixture)
-        distances = np.square(2 / (1 / self.distances + 1 / self.distances.T))
-        distances += self.divergences + self.divergences.T
-        np.fill_diagonal(distances, np.inf)
-        nearest = np.argsort(distances, axis=1, kind="stable")[
-            :, : min(_NEIGHBOURS, k - 1)
-        ].tolist()
-        return sorted({(min(a, b), max(a, b)) for a in range(k) for b in nearest[a]})
+        """Each component's nearest, by about the squared distance in standard deviations.
+
+        Broad components are near to all, and crowd out the narrow ones through which the highest
+        passes run. So each also looks to those that are nearest by its own covariance alone.
+        """
+        mutual = 2 / (1 / self.distances + 1 / self.distances.T)
+        pairs: set[tuple[int, int]] = set()
+        for distances, most in (mutual, _NEIGHBOURS), (self.distances, _IN_VIEW):
+            squares = np.square(distances) + self.divergences + self.divergences.T
+            np.fill_diagonal(squares, np.inf)
+            nearest = np.argsort(squares, axis=1, kind="stable")[:, :-1][:, :most].tolist()
+            pairs |= {(min(a, b), max(a, b)) for a, own in enumerate(nearest) for b in own}
+        return sorted(pairs)
 
     def along(self, a: int, b: int) -> Floats:
         """The log density from one component to the other."""
