@@ -186,6 +186,7 @@ def test_units_and_the_order_of_rows_change_nothing():
     assert_allclose(TableMixture().fit(other[order]).predict_proba(other), expected, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Most rows are repeated")
 def test_a_weight_means_repetition():
     frame, _ = mixed()
     weights = rng().integers(0, 4, len(frame))
@@ -205,10 +206,10 @@ def test_copies_of_a_row_are_no_cluster(spread):
 
 
 def test_rows_with_few_values_recur_in_their_own_right():
-    X, labels = groups([5000, 3000], [[0, 0], [9, 0]])
+    X, labels = groups([5000, 3000, 40], [[0, 0], [90, 70], [0, 30]])
     model = TableMixture().fit(X.round())
     assert model.evidence_.searched_rows == len(X)
-    assert ari(labels, model.labels_) > 0.99
+    assert ari(labels, model.labels_) == 1
 
 
 def test_a_tiny_table_has_no_component_for_each_row():
@@ -282,6 +283,14 @@ def test_a_large_table_is_searched_on_a_sample_and_fitted_whole():
     assert ari(labels, models[0].labels_) > 0.99
     assert "on a sample of 20,000 rows" in str(models[0].evidence_)
     assert models[0].score(X[:100]) > -4  # the stray row has widened no component of the others
+
+
+def test_the_budget_counts_the_cost_of_missing_values():
+    X, labels = groups([250, 250], rng().normal(size=(2, 240)))
+    X[rng(1).random(X.shape) < 0.5] = np.nan
+    model = TableMixture().fit(X)
+    assert {shape for shape, _, _ in model.evidence_.tried} == {"diag"}
+    assert ari(labels, model.labels_) == 1
 
 
 def test_limits_are_reported():

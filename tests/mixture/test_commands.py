@@ -5,6 +5,7 @@ import datetime
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,7 @@ def test_the_agreement_is_scikit_learns():
     assert (model.n_clusters, model.agreement.adjusted_rand_index) == (4, pytest.approx(expected))
 
 
+@pytest.mark.filterwarnings("ignore:Most rows are repeated")
 def test_a_column_of_weights_is_as_repeated_rows():
     frame, times = customers().drop("id"), np.arange(120) % 4
     weighted = package.cluster_table(frame.with_columns(n=times), weight="n", against="kind")
@@ -92,6 +94,23 @@ def test_a_column_of_weights_is_as_repeated_rows():
         repeated.explain(),
         str(repeated.agreement),
     )
+
+
+@pytest.mark.filterwarnings("ignore:A weight says")
+def test_the_agreement_of_shares_is_that_of_many_rows():
+    frame = customers().drop("id", "kind").with_columns(n=1 / 120)
+    agreement = package.cluster_table(frame, 2, weight="n", against="pays").agreement
+    many = replace(agreement, counts=(agreement.counts * 120).round() * 10**6)
+    assert agreement.adjusted_rand_index == pytest.approx(many.adjusted_rand_index)
+    assert f"{agreement.counts.max():.3g}" in str(agreement)
+
+
+def test_a_search_that_was_cut_short_does_not_deny_groups():
+    skewed = pl.DataFrame({"x": np.random.default_rng(0).lognormal(size=500)})
+    assert "no separate groups" in str(package.cluster_table(skewed))
+    report = str(package.cluster_table(skewed, max_components=2))
+    assert "no separate groups" not in report
+    assert "may have missed" in report
 
 
 def test_a_declared_class_is_compared_and_not_seen(induce, write):
@@ -124,7 +143,7 @@ def test_money_and_a_single_value(induce, write):
     rows = "".join(f"-${i % 2 * 900 + i}.5,{7 + i % 2}\n" for i in range(20))
     out = induce("cluster", write("owed,floor\n" + rows))[1]
     assert "-$910.5 ± $5.7" in out
-    assert re.search(r"floor +high +8(\.0+)? +overall", out)
+    assert re.search(r"floor +high +8 +overall 7.50\n", out)
 
 
 def test_text_stays_text(induce, write):
@@ -180,6 +199,9 @@ def test_a_value_out_of_range_is_placed(induce, write):
         ("No yes NA no no", "", "bernoulli", {"p": 0.25}),
         ("heads tails tails tails", "--success HEADS", "bernoulli", {"p": 0.25}),
         ("6 2 6 3", "--success 6", "bernoulli", {"p": 0.5}),
+        ("YES n y Yes", "", "bernoulli", {"p": 0.75}),
+        ("5% 12% 12% 9%", "--success 12%", "bernoulli", {"p": 0.5}),
+        ("$900 $1200 $5 $7", "--success $1,200", "bernoulli", {"p": 0.25}),
         ("b a b b", "", "categorical", {"b": 0.75, "a": 0.25}),
         ("$1 $3 $1 $3", "", "normal", {"mean": 2, "sd": 1}),
         ("1 3 0 4", "--family poisson", "poisson", {"rate": 2}),
@@ -190,6 +212,12 @@ def test_estimate(induce, write, cells, options, family, parameters):
     path = write("\n".join(["x", *cells.split()]))
     result = json.loads(induce("estimate", path, "--header", "--json", *options.split())[1])
     assert (result["family"], result["parameters"], result["n"]) == (family, parameters, 4)
+
+
+def test_an_estimate_gives_its_unit_and_each_notice_once(induce, write):
+    path = write("wait,coin\n1:30,heads\n2:45,Heads\n0:50,tails\n")
+    assert "'wait': the numbers are in seconds" in induce("estimate", path, "--column", "wait")[2]
+    assert induce("estimate", path, "--column", "coin")[2].count("is read as") == 1
 
 
 def test_the_commands_do_without_scikit_learn(table, tmp_path):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from induce import InputError, estimate
+from induce import InduceWarning, InputError, estimate
 
 # How to draw a sample, and the true parameters.
 LAWS = {
@@ -117,11 +117,23 @@ def test_categories_and_a_named_success():
     assert estimate(["tails"] * 3, success="heads").parameters == {"p": 0}
 
 
+def test_long_keys_stay_apart_beside_a_gap():
+    assert len(estimate(pl.Series([2**60, 2**60 + 1, None]), "categorical").parameters) == 2
+
+
+def test_intervals_that_do_not_hold_draw_a_warning():
+    with pytest.warns(InduceWarning, match="not whole"):
+        estimate([1, 0], sample_weight=[0.3, 0.7])
+    with pytest.warns(InduceWarning, match="too narrow"):
+        estimate(np.random.default_rng(0).negative_binomial(1, 0.2, 200), "poisson")
+
+
 def test_a_normal_sample_at_its_extremes():
     assert estimate(1e12 + np.array([1, 2, 3]), "normal").parameters["sd"] == pytest.approx(
         (2 / 3) ** 0.5
     )
     assert estimate([0.1] * 3, "normal").parameters == {"mean": 0.1, "sd": 0}
+    assert estimate([1e-200, 3e-200], "normal").parameters["sd"] * 1e200 == pytest.approx(1)
     assert estimate([4], "normal").interval == (-math.inf, math.inf)
     assert estimate([4], "normal").to_json()["interval"] == [None, None]
 
@@ -135,6 +147,10 @@ def test_a_normal_sample_at_its_extremes():
         ([0, 1, 2], {}, "holds 0 and 1"),
         (["a", "b"], {"success": "c"}, "No value"),
         (np.ones((3, 2)), {}, "one column"),
+        ([[1, 2], [3]], {}, "one column"),
+        ([1j, 2], {"family": "normal"}, "complex"),
+        (["Yes", "Yes"], {"success": "yes"}, "No value"),
+        ([1, 1], {"success": "1"}, "No value"),
         (5, {}, "one column"),
         ([1], {"family": "poison"}, "Did you mean 'poisson'"),
         ([1], {"confidence": 95}, "between 0 and 1"),

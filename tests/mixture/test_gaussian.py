@@ -55,6 +55,7 @@ def assert_same(ours, theirs, tolerance=1e-7):
         )
 
 
+@pytest.mark.filterwarnings("ignore:Most rows are repeated")
 @parametrize_with_checks([GaussianMixture(), TableMixture()])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -393,3 +394,9 @@ def test_a_value_out_of_range_is_named(kind, bad):
 def test_too_many_columns_for_full_covariances():
     with pytest.raises(InputError, match="Use the covariance type diag"):
         GaussianMixture().fit(np.zeros((2, 50_000)))
+
+
+def test_samples_follow_covariances_that_were_set():
+    model = GaussianMixture(random_state=0).fit(np.random.default_rng(0).normal(size=(99, 2)))
+    model.covariances_ = np.array([[[100, 0], [0, 4]]])
+    assert_allclose(model.sample(5000)[0].std(axis=0), [10, 2], 0.05)

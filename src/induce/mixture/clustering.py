@@ -252,7 +252,8 @@ def _refined(
 ) -> Run:
     """On the sample if that is the whole table, since its order is fixed and it has no repeats."""
     rows = survey.rows if survey.rows.total > 0.999_999 * rows.total else rows
-    most = int(min(max(_REFINING * effort * BUDGET / (len(rows) * mixture.cycles), 2), _ITERATIONS))
+    cycles = len(rows) * survey.size(mixture, len(mixture)).cycles
+    most = int(min(max(_REFINING * effort * BUDGET / cycles, 2), _ITERATIONS))
 
     def report(run: Run) -> bool:
         snapshot = run.mixture if steps.snapshots else None

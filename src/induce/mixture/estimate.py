@@ -7,12 +7,13 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.special import chdtrc
 
 from induce.core import frames, settings
 from induce.core.arrays import Floats, totals
 from induce.core.blocks import Executor, Threads
 from induce.core.classifier import checked_weights
-from induce.core.errors import InputError, listing, plural, printable, shown, suggestion
+from induce.core.errors import InputError, listing, plural, printable, shown, suggestion, warn
 from induce.core.explain.text import table as text_table
 from induce.core.features import Category
 from induce.core.matrix import as_matrix
@@ -35,7 +36,8 @@ METHODS = {
     "exponential": "gamma",
     "normal": "Student's t and chi-squared",
 }
-_ANSWERS = {"1": "0", "true": "false", "yes": "no", "y": "n", "t": "f"}
+_ANSWERS = (("1",), ("0",)), (("true", "t"), ("false", "f")), (("yes", "y"), ("no", "n"))
+_UNLIKELY = 1e-6  # that a Poisson sample is so spread out
 _LINES = 40
 
 
@@ -166,14 +168,18 @@ def estimate(
     >>> coin.parameters, [round(end, 3) for end in coin.interval]
     ({'p': 0.625}, [0.245, 0.915])
     """
-    level = settings.number("between 0 and 1, such as 0.95", lambda level: 0 < level < 1)
-    settings.check(SimpleNamespace(confidence=confidence), confidence=level)
+    check_confidence(confidence)
     if (name := str(family).lower()) not in METHODS:
         raise InputError(f"There is no family {shown(family)}. {suggestion(name, METHODS)}")
     if success is not None and name != "bernoulli":
         raise InputError(f"Only a Bernoulli estimate has a success, and this one is {name}.")
     column, tail = _as_column(sample), (1 - confidence) / 2
     weights = None if sample_weight is None else checked_weights(sample_weight, len(column))
+    if weights is not None and (weights % 1).any():
+        warn(
+            "A weight says how many times a value was seen, but some are not whole. "
+            "The intervals do not hold for shares, or for a survey's weights."
+        )
     if name in ("bernoulli", "categorical"):
         tally = _tally(column, weights)
         fit = _chance(*tally, success, tail) if name == "bernoulli" else _shares(*tally, tail)
@@ -181,6 +187,11 @@ def estimate(
         fit = _of_numbers(name, column, weights, tail, Threads(n_jobs))
     evidence = EstimateEvidence(fit.n, fit.missing, fit.log_likelihood, confidence, METHODS[name])
     return Estimate(name, fit.parameters, fit.intervals, evidence, fit.success)
+
+
+def check_confidence(confidence: float) -> None:
+    level = settings.number("between 0 and 1, such as 0.95", lambda level: 0 < level < 1)
+    settings.check(SimpleNamespace(confidence=confidence), confidence=level)
 
 
 def _maximum(
@@ -202,7 +213,10 @@ def _as_column(sample: Any) -> Any:
             raise InputError(
                 f"The sample must be one column of values, not a {type(sample).__name__}."
             )
-        sample = np.asarray(cells := list(sample))
+        try:
+            sample = np.asarray(cells := list(sample))
+        except ValueError:
+            raise InputError("The sample must be one column of values, not of lists.") from None
         sample = np.array(cells, object) if sample.dtype.kind == "U" else sample
     if isinstance(sample, np.ndarray) and sample.ndim != 1:
         if sample.shape[1:] != (1,):
@@ -210,6 +224,8 @@ def _as_column(sample: Any) -> Any:
                 f"The sample must be one column of values, not of shape {sample.shape}."
             )
         sample = sample[:, 0]
+    if getattr(sample.dtype, "kind", "") == "c":
+        raise InputError("The sample cannot hold complex numbers.")
     if not len(sample):
         raise InputError("The sample is empty.")
     return sample
@@ -219,6 +235,8 @@ def _tally(column: Any, weights: Floats | None) -> tuple[dict[Any, float], int]:
     """Each value's count, and how many are missing."""
     plain = hasattr(column, "to_frame") and frames.kind_of(column) == "number"
     cells = column.to_numpy() if plain else column
+    if plain and cells.dtype.kind == "f" and (abs(cells) >= 2**53).any():
+        cells = column = np.array(column.to_list(), object)  # a gap made floats of long keys
     counts: Any
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
         if weights is None:
@@ -265,8 +283,16 @@ def _word(value: Any) -> str:
 def success_among(values: Iterable[Any]) -> Category | None:
     """The one that means yes, if they are all answers to a question of yes or no."""
     words = {_word(value): _key(value) for value in values}
-    yes = next((yes for yes, no in _ANSWERS.items() if words.keys() <= {yes, no}), None)
-    return yes and words.get(yes, {"1": 1, "true": True}.get(yes, yes))
+    for yes, no in _ANSWERS:
+        if words.keys() <= {*yes, *no}:
+            absent = {"1": 1, "true": True}.get(yes[0], yes[0])
+            return next((words[word] for word in yes if word in words), absent)
+    return None
+
+
+def _meaning(value: Any) -> str:
+    word = _word(value)
+    return next((same[0] for pair in _ANSWERS for same in pair if word in same), word)
 
 
 def _chance(counts: dict[Any, float], missing: int, success: Category | None, tail: float) -> _Fit:
@@ -276,8 +302,10 @@ def _chance(counts: dict[Any, float], missing: int, success: Category | None, ta
                 f"A Bernoulli sample holds 0 and 1, but this one has {listing(counts, 4)}. "
                 "Name the value that is a success, or choose the categorical family."
             )
-        k = sum(count for key, count in counts.items() if _word(key) == _word(success))
-    elif success not in counts and len(counts) > 1:
+        k = sum(count for key, count in counts.items() if _meaning(key) == _meaning(success))
+    elif (success := _key(success)) not in counts and (
+        len(counts) > 1 or _meaning(success) in map(_meaning, counts)
+    ):
         advice = suggestion(str(success), map(str, counts))
         raise InputError(f"No value of the sample is {shown(success)}. {advice}")
     else:
@@ -304,9 +332,13 @@ def _of_numbers(
     constant, missing = values.min() == values.max(), int(absent.sum())
     near = np.array([values[0] if constant else np.average(values, weights=weights)])
     if family == "normal":
-        start = uncorrelated(layout, "diag", near[None], np.ones(1), Restraint(np.full(1, 1e-250)))
-        best, log_likelihood = _maximum(start, values, weights, executor)
-        mean, sd = float(best.means[0, 0]), 0.0 if constant else math.sqrt(best.spreads[0, 0])
+        unit = 2.0 ** min(math.frexp(np.ptp(values))[1], 0)  # or tiny squares would vanish
+        floor = Restraint(np.full(1, 1e-250))
+        start = uncorrelated(layout, "diag", near[None] / unit, np.ones(1), floor)
+        best, log_likelihood = _maximum(start, values / unit, weights, executor)
+        log_likelihood -= n * math.log(unit)
+        mean = unit * float(best.means[0, 0])
+        sd = 0.0 if constant else unit * math.sqrt(best.spreads[0, 0])
         ends = dict(zip(("mean", "sd"), intervals.of_normal(mean, sd, n, tail), strict=True))
         return _Fit({"mean": mean, "sd": sd}, ends, n, missing, log_likelihood if sd else math.inf)
     if family == "exponential" and not near[0]:
@@ -314,9 +346,20 @@ def _of_numbers(
     rates = Rates(layout, family, near)  # type: ignore[arg-type]
     best, log_likelihood = _maximum(rates, values, weights, executor)
     mean = float(best.means[0])
+    if family == "poisson" and mean and n > 1:
+        _note_dispersion(float(np.average(np.square(values - mean), weights=weights)) / mean, n)
     bounds = intervals.of_poisson_rate if family == "poisson" else intervals.of_exponential_rate
     rate = mean if family == "poisson" else 1 / mean
     return _Fit({"rate": rate}, {"rate": bounds(n * mean, n, tail)}, n, missing, log_likelihood)
+
+
+def _note_dispersion(ratio: float, n: float) -> None:
+    """Fisher's test, of the variance over the mean."""
+    if ratio > 1.5 and chdtrc(n - 1, n * ratio) < _UNLIKELY:
+        warn(
+            f"The variance is {ratio:,.1f} times the mean, and a Poisson count's equals it. "
+            "The interval is likely too narrow: the normal family's allows for the spread."
+        )
 
 
 def _check(family: str, values: Floats) -> None:

@@ -249,7 +249,8 @@ class GaussianMixture(_MixtureEstimator):
         mixture = self._current()
         if not isinstance(n_samples, Integral) or n_samples < 1:
             raise InputError(f"n_samples must be a whole number from 1 up, not {n_samples!r}.")
-        return fitting.sample(mixture, n_samples, self._random())
+        covariances = getattr(self, "covariances_", None)
+        return fitting.sample(mixture, covariances, n_samples, self._random())
 
     def explain(
         self, format: str = "text", *, max_lines: int | None = None, table: str = ""

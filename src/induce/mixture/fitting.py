@@ -208,13 +208,18 @@ def covariances_from(roots: Any, shape: Shape) -> Floats:
     return np.asarray(inverse.swapaxes(-1, -2) @ inverse)
 
 
-def sample(mixture: Mixture, n: int, random: np.random.RandomState) -> tuple[Floats, Longs]:
-    """Rows, by component, and the component of each."""
+def sample(
+    mixture: Mixture, covariances: Any, n: int, random: np.random.RandomState
+) -> tuple[Floats, Longs]:
+    """Rows, by component, and the component of each. `covariances` overrule the mixture's."""
     family = numbers_of(mixture)
+    form = form_of(family.shape, len(mixture), family.d)
+    if (own := _checked(covariances, "covariances_", form)) is not None:
+        family = gaussians(family.layout, family.shape, family.means, own, family.restraint)
     counts = random.multinomial(n, mixture.weights / mixture.weights.sum())
     rows = random.standard_normal((n, family.d))
-    for c, own in enumerate(np.split(rows, counts.cumsum()[:-1])):
+    for c, some in enumerate(np.split(rows, counts.cumsum()[:-1])):
         spread = family.spreads[min(c, len(family.spreads) - 1)]
-        own[:] = own @ np.linalg.cholesky(spread).T if spread.ndim == 2 else own * np.sqrt(spread)
-        own += family.means[c]
+        some[:] = some @ np.linalg.cholesky(spread).T if spread.ndim == 2 else some * spread**0.5
+        some += family.means[c]
     return rows, np.repeat(np.arange(len(mixture)), counts)

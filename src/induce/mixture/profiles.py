@@ -119,18 +119,17 @@ class Profiles:
             return [name, "", own, "" if alone else f"overall {overall:.0%}"]
         words = ("earlier", "later") if feature.part else ("low", "high")
         word = words[int(typical > overall)] if self.contrast[c, j] >= _NOTABLE else ""
-        step = spread or abs(typical - overall) / 100 or 10.0 * (typical % 1 == 0)
-        step = step or abs(typical) / 1e4
         if feature.part:
             unit, length = next(
                 (p for p in _LEAST_UNITS.items() if spread >= p[1]), ("days", 86_400)
             )
             mean, usual = (value_of(feature, x // length * length) for x in (typical, overall))
-            own = f"{mean} ± {spread / length:,.0f} {unit}"
+            own = f"{mean} ± {spread / length:,.0f} {unit}" if spread else mean
         else:
             unit = units.get(feature.column, "")
-            mean, deviation, usual = (_figure(x, step, unit) for x in (typical, spread, overall))
-            own = f"{mean} ± {deviation}" if spread else mean
+            mean = _figure(typical, spread or _step_of(typical), unit)
+            usual = _figure(overall, spread or abs(typical - overall) or _step_of(overall), unit)
+            own = f"{mean} ± {_figure(spread, spread, unit)}" if spread else mean
         return [name, word, own, "" if alone else f"overall {usual}"]
 
     def to_json(self, features: Sequence[Feature]) -> list[dict[str, Any]]:
@@ -192,6 +191,12 @@ def _of_categories(counts: Floats) -> Floats:
 
 def _percent(share: float) -> str:
     return f"{share:.1%}" if share >= 0.001 or not share else "under 0.1%"
+
+
+def _step_of(number: float) -> float:
+    """With which `_figure` writes one exact value, with no zeros to pad it."""
+    digits, exponent = f"{number:.11e}".split("e")
+    return min(2 * 10.0 ** (int(exponent) + 1 - len(digits.rstrip("0").partition(".")[2])), 20)
 
 
 def _figure(number: float, step: float, unit: str) -> str:

@@ -81,10 +81,14 @@ class Search:
         elif len(shapes) > 1 and d == 1:
             shapes = ["tied", "diag"]
         everything = as_labelled(np.zeros(len(self.rows), int))
-        self.singles = {
-            shape: fitted_to(self.rows, survey.start(shape), everything, executor)
-            for shape in shapes
-        }
+        self.singles = {shape: survey.start(shape) for shape in shapes}
+        for shape in shapes:
+            if shape == shapes[0] or self._affords(shape, sizes[0], _LADDER):
+                self.singles[shape] = fitted_to(
+                    self.rows, self.singles[shape], everything, executor
+                )
+            else:
+                del self.singles[shape]
 
     def best(self) -> Fit:
         fits = sorted(self._climb(), key=_BIC)
@@ -110,7 +114,7 @@ class Search:
 
     def _affords(self, shape: Shape, k: int, share: float = 1.0) -> bool:
         """Whether a usual run stays within this share of the budget."""
-        cost = _USUAL_ITERATIONS * _iteration(self.rows, self.singles[shape].size(k))
+        cost = _USUAL_ITERATIONS * _iteration(self.rows, self.survey.size(self.singles[shape], k))
         return self.spent + cost <= share * self.budget and not self.steps.stopped
 
     def _can_go_on(self, fit: Fit) -> bool:
@@ -126,7 +130,8 @@ class Search:
         tol = max(_TOLERANCE, 0.05 / max(rows.total, 1))
         report = self._stop if rows is self.rows else lambda _: self._stop()
         run = run_em(rows, mixture, tol, iterations, self.executor, report, goal=goal)
-        self.spent += (1 + len(run.history)) * _iteration(rows, mixture.size(len(mixture)))
+        size = self.survey.size(mixture, len(mixture))
+        self.spent += (1 + len(run.history)) * _iteration(rows, size)
         return run
 
     def _fit(self, shape: Shape, k: int, given: Given, to_beat: float = math.inf) -> Fit:

@@ -7,8 +7,9 @@ import numpy as np
 
 from induce.core.arrays import Floats, Ints, Longs, totals
 from induce.core.matrix import as_matrix
+from induce.core.simd import LANES, padded
 from induce.mixture.categoricals import Categoricals, Levels
-from induce.mixture.family import Family, Mixture
+from induce.mixture.family import Family, Mixture, Size
 from induce.mixture.gaussians import Restraint, Shape, uncorrelated
 from induce.mixture.numbers import Numbers, check_range
 from induce.mixture.repeats import copies_in
@@ -118,12 +119,20 @@ class Survey:
             np.array([getattr(m, name) for m in self.measures])
             for name in ("mean", "scale", "step", "grain", "known")
         )
+        gaps = np.isnan(X[:, self.numbers.columns]).sum(axis=1).astype(float)
+        self._filling = float(np.mean(gaps**3 + 4 * gaps * len(self.measures)))
         self.categoricals = None
         if columns:
             overall = np.concatenate(shares)[:, None]
             self.categoricals = Categoricals(Levels.of(columns, maps, scales), overall, overall)
         standard = np.nan_to_num((X[:, self.numbers.columns] - self.means) / self.scales)
         self.embedding = np.hstack([standard.clip(-1e9, 1e9), *indicators])  # for k-means
+
+    def size(self, mixture: Mixture, k: int) -> Size:
+        """If it had k components. A correlated one solves for every row's missing values."""
+        size = mixture.size(k)
+        filling = self._filling * padded(k) / LANES if size.factoring else 0
+        return size._replace(cycles=size.cycles + filling)
 
     def start(self, shape: Shape) -> Mixture:
         """One component, near the best."""

@@ -25,14 +25,18 @@ class Agreement:
     @property
     def adjusted_rand_index(self) -> float:
         """Hubert and Arabie's: 1 for the same partition, and about 0 for an unrelated one."""
-        counts = self.counts
+        counts, itself = self.counts, self._are_whole  # shares have no pairs of a row with itself
         both, ours, theirs, every = (
-            float((n * (n - 1)).sum())
+            float((n * (n - itself)).sum())
             for n in (counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum())
         )
         by_chance = ours * theirs / every if every else 0.0
         room = (ours + theirs) / 2 - by_chance
         return (both - by_chance) / room if room else 1.0
+
+    @property
+    def _are_whole(self) -> bool:
+        return bool((self.counts % 1 == 0).all())
 
     @property
     def purity(self) -> float:
@@ -48,14 +52,15 @@ class Agreement:
             printable(n if len(n) <= _WIDEST else n[: _WIDEST - 3] + "...") for n in self.labels
         ]
         counts = self.counts[:_SHOWN_CLUSTERS]
+        form = ",.0f" if self._are_whole or counts.max() >= 100 else ".3g"
         if len(names) <= _SHOWN_LABELS:
             lines = [["cluster", *names]]
-            lines += [[str(c), *(f"{n:,.0f}" for n in own)] for c, own in enumerate(counts)]
+            lines += [[str(c), *(f"{n:{form}}" for n in own)] for c, own in enumerate(counts)]
         else:
             lines = [["cluster", "commonest", "rows", "of"]]
             for c, own in enumerate(counts):
                 lines.append(
-                    [str(c), names[own.argmax()], f"{own.max():,.0f}", f"{own.sum():,.0f}"]
+                    [str(c), names[own.argmax()], f"{own.max():{form}}", f"{own.sum():{form}}"]
                 )
         hidden = len(self.counts) - len(counts)
         return f"{title}\n{table(lines)}" + f"\n  [{plural(hidden, 'more cluster')}]" * bool(hidden)

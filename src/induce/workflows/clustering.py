@@ -81,7 +81,9 @@ def cluster_table(
         )
     used = {features[j].column for j in found.clustering.used_columns}
     if unused := [feature.column for feature in features if feature.column not in used]:
-        warn(f"{opened.name}: left out {listing(unused)} (one value, or none that is common).")
+        sampled = found.evidence.searched_rows < 0.999 * found.evidence.rows
+        why = "one value" + " in the sample" * sampled + ", or none that is common"
+        warn(f"{opened.name}: left out {listing(unused)} ({why}).")
     _note_empty_rows(opened, X)
     if faults := found.evidence.faults:
         warn(f"{opened.name}: in the fitted mixture, {faults}. Ask for fewer.")

@@ -87,7 +87,9 @@ class ClusterModel:
             mixture += f" {_SHAPES.get(self.hypothesis.shape or '', _SHAPES['diag'])}"
         if k > self.n_clusters:
             mixture += ", joined where no valley of density parts them"
-        if k > self.n_clusters == 1:
+        if self.n_clusters == 1 and (self.evidence.limit or self.evidence.stopped_by):
+            mixture += "\nThe search ended early, and may have missed separate groups"
+        elif k > self.n_clusters == 1:
             mixture += "\nThe rows show no separate groups. --k N divides them all the same"
         parts = [f"{title}, by {plural(used, 'column')}", self.explain(max_lines=_LINES)]
         parts += [str(self.agreement)] if self.agreement else []
