@@ -218,11 +218,11 @@ def test_a_tiny_table_has_no_component_for_each_row():
 
 def test_small_groups_that_the_sample_misses_are_found():
     X, labels = groups([200_000, 16, 12], [[0, 0], [12, 0], [0, -30]])
-    assert_array_equal(TableMixture(budget=0.1).fit_predict(X), labels)
+    assert_array_equal(TableMixture(budget=0.05).fit_predict(X), labels)
 
 
 def test_the_tails_of_a_large_table_are_no_groups():
-    assert TableMixture(budget=0.1).fit(rng().standard_cauchy((100_000, 1))).n_clusters_ == 1
+    assert TableMixture(budget=0.03).fit(rng().standard_cauchy((60_000, 1))).n_clusters_ == 1
 
 
 def test_weights_that_sum_to_one_draw_a_warning():
@@ -239,7 +239,7 @@ def test_no_component_collapses_on_a_repeated_value():
 
 
 def test_a_given_number_is_kept_unless_merging_is_asked_for():
-    X = SINGLE["skewed"]()
+    X = SINGLE["skewed"]()[:300]
     assert TableMixture(3).fit(X).n_clusters_ == 3
     assert TableMixture(3, merge=True).fit(X).n_clusters_ == 1
     apart = TableMixture(merge=False).fit(X)

@@ -36,7 +36,7 @@ MOST_COLUMNS, MOST_COMPONENTS, MOST_DENSE_CELLS = 20_000, 1000, 1 << 27
 _SHAPES: tuple[Shape, ...] = "diag", "tied", "full"  # a sphere would depend on the units
 _REFINING = 0.25  # of the search's budget
 _TOLERANCE, _ITERATIONS = 1e-5, 300
-_STRAY = 25  # by which a row's log density is below that of any in the sample
+_STRAY, _LOWEST = 12, 10  # by which a log density is below all but so many in the sample
 _DOUBTFUL = 3.5  # rows of the sample
 _STRAY_GROUPS, _STRAY_EFFORT = 12, 0.05
 _ROWS_EACH = 3  # on average; in a tiny table, BIC would give every row a component
@@ -224,7 +224,8 @@ def _sizes(options: Options, survey: Survey) -> range:
 def _with_strays(rows: Rows, search: Search, mixture: Mixture, n_categories: Ints) -> Mixture:
     """Rows unlike any in the sample get components, or they would drag another out of place."""
     executor, random = search.executor, search.random
-    least = scoring.log_densities(search.rows, mixture, executor).min() - _STRAY
+    # Not the very lowest, since the sample may hold a few of the strays.
+    least = np.sort(scoring.log_densities(search.rows, mixture, executor))[:_LOWEST].max() - _STRAY
     labels = scoring.likeliest(
         rows, mixture, executor, densities=(densities := np.empty(len(rows)))
     )
@@ -236,8 +237,8 @@ def _with_strays(rows: Rows, search: Search, mixture: Mixture, n_categories: Int
     survey, groups = Survey(*sample_of(own, random), n_categories), np.zeros(len(own), np.int64)
     if survey.measures:
         most = min(_STRAY_GROUPS, search.sizes[-1] - len(mixture), len(survey.X))
-        effort, steps = _STRAY_EFFORT * search.budget / BUDGET, search.steps
-        among = Search(survey, ["diag"], range(1, most + 1), effort, random, steps, executor)
+        steps = Steps(lambda step: search.steps.report(step.stage, 1))  # no snapshots of these
+        among = Search(survey, ["diag"], range(1, most + 1), _STRAY_EFFORT, random, steps, executor)
         groups = scoring.likeliest(own, among.best().mixture, executor)
     labels[strays] = len(mixture) + groups
     kept, labels = np.unique(labels, return_inverse=True)

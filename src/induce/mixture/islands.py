@@ -20,7 +20,7 @@ from induce.mixture.valleys import BACKGROUND
 _SMALL = 30  # rows of the sample
 _FEWEST = 10  # rows of the table
 _BEYOND = 0.005  # the share of a Gaussian's rows outside its shore
-_MOAT = 2  # standard deviations
+_MOAT, _VOLUME = (1, 2), 2.5  # its width in standard deviations; what it encloses, in islands
 _NEARLY_EMPTY = 0.1  # of the island's rows
 _CELLS = 1 << 18  # at a time
 
@@ -33,12 +33,13 @@ def with_islands(clusters: Longs, mixture: Mixture, rows: Rows, survey: Survey) 
     fewest = _FEWEST * survey.copies
     absorbed = np.isin(clusters, [BACKGROUND, *clusters[~small]])
     shore, clusters = math.sqrt(chdtri(numbers.d, _BEYOND)), clusters.copy()
+    outer = shore + float(np.clip(shore * (_VOLUME ** (1 / numbers.d) - 1), *_MOAT))
     for c in np.flatnonzero(small & absorbed & (mixture.weights * rows.total >= fewest)).tolist():
         root = _root(numbers, c, survey.steps)
-        ashore = _distances(numbers.means - numbers.means[c], root) < shore + _MOAT
+        ashore = _distances(numbers.means - numbers.means[c], root) < outer
         if not small[ashore].all():
             continue
-        inside, moat = _counts(rows, numbers, c, root, shore)
+        inside, moat = _counts(rows, numbers, c, root, shore, outer)
         if inside >= fewest and moat < _NEARLY_EMPTY * inside:
             clusters[ashore & absorbed] = clusters.max() + 1
     own = clusters != BACKGROUND
@@ -59,7 +60,9 @@ def _distances(apart: Floats, root: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", white, white)))
 
 
-def _counts(rows: Rows, numbers: AnyGaussians, c: int, root: Floats, shore: float) -> Floats:
+def _counts(
+    rows: Rows, numbers: AnyGaussians, c: int, root: Floats, shore: float, outer: float
+) -> Floats:
     """The weight on the island, and in its moat. A row with a gap is in neither."""
     counts, weights, size = np.zeros(2), rows.each_weight(), 1 + _CELLS // rows.X.n_columns
     for start in range(0, len(rows), size):
@@ -67,5 +70,5 @@ def _counts(rows: Rows, numbers: AnyGaussians, c: int, root: Floats, shore: floa
         some = np.arange(start, min(start + size, len(rows)))
         distances = _distances(rows.take(some)[:, numbers.layout.columns] - numbers.means[c], root)
         on = distances < shore
-        counts += weights[some] @ np.c_[on, ~on & (distances < shore + _MOAT)]
+        counts += weights[some] @ np.c_[on, ~on & (distances < outer)]
     return counts
