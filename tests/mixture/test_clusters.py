@@ -98,6 +98,8 @@ SINGLE = {
     "rounded": lambda: rng().normal(size=(2000, 2)).round(),
     "uniform": lambda: rng().random((1500, 3)),
     "skewed": lambda: rng().lognormal(size=(1000, 2)),
+    "six skewed columns": lambda: rng().exponential(size=(3000, 6)),
+    "tiers": lambda: np.c_[rng().choice([0, 5, 10, 25], 600), rng(1).normal(size=600)],
     "ratings": lambda: rng().integers(1, 6, (800, 3)),
     "coins": lambda: rng().random((800, 8)) < 0.2,
     "filled in with the mean": lambda: (
@@ -184,6 +186,7 @@ def test_units_and_the_order_of_rows_change_nothing():
     assert_allclose(TableMixture().fit(other[order]).predict_proba(other), expected, atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:Most rows are repeated")
 def test_a_weight_means_repetition():
     frame, _ = mixed()
     weights = rng().integers(0, 4, len(frame))
@@ -192,6 +195,34 @@ def test_a_weight_means_repetition():
     assert_allclose(weighted.predict_proba(frame), repeated.predict_proba(frame), atol=1e-9)
     assert weighted.explain() == repeated.explain()
     assert len(weighted.labels_) == len(frame)
+
+
+@pytest.mark.parametrize("spread", [0, 1.5])
+def test_copies_of_a_row_are_no_cluster(spread):
+    X, labels = three()
+    with pytest.warns(InduceWarning, match="repeated, or weighted, more than chance"):
+        model = TableMixture().fit(X, sample_weight=rng().lognormal(7, spread, len(X)))
+    assert ari(labels, model.labels_) == 1
+
+
+def test_rows_with_few_values_recur_in_their_own_right():
+    X, labels = groups([5000, 3000, 40], [[0, 0], [90, 70], [0, 30]])
+    model = TableMixture().fit(X.round())
+    assert model.evidence_.searched_rows == len(X)
+    assert ari(labels, model.labels_) == 1
+
+
+def test_a_tiny_table_has_no_component_for_each_row():
+    assert TableMixture().fit(rng().normal(size=(10, 3))).n_components_ <= 3
+
+
+def test_small_groups_that_the_sample_misses_are_found():
+    X, labels = groups([200_000, 16, 12], [[0, 0], [12, 0], [0, -30]])
+    assert_array_equal(TableMixture(budget=0.05).fit_predict(X), labels)
+
+
+def test_the_tails_of_a_large_table_are_no_groups():
+    assert TableMixture(budget=0.03).fit(rng().standard_cauchy((60_000, 1))).n_clusters_ == 1
 
 
 def test_weights_that_sum_to_one_draw_a_warning():
@@ -208,7 +239,7 @@ def test_no_component_collapses_on_a_repeated_value():
 
 
 def test_a_given_number_is_kept_unless_merging_is_asked_for():
-    X = SINGLE["skewed"]()
+    X = SINGLE["skewed"]()[:300]
     assert TableMixture(3).fit(X).n_clusters_ == 3
     assert TableMixture(3, merge=True).fit(X).n_clusters_ == 1
     apart = TableMixture(merge=False).fit(X)
@@ -252,6 +283,14 @@ def test_a_large_table_is_searched_on_a_sample_and_fitted_whole():
     assert ari(labels, models[0].labels_) > 0.99
     assert "on a sample of 20,000 rows" in str(models[0].evidence_)
     assert models[0].score(X[:100]) > -4  # the stray row has widened no component of the others
+
+
+def test_the_budget_counts_the_cost_of_missing_values():
+    X, labels = groups([250, 250], rng().normal(size=(2, 240)))
+    X[rng(1).random(X.shape) < 0.5] = np.nan
+    model = TableMixture().fit(X)
+    assert {shape for shape, _, _ in model.evidence_.tried} == {"diag"}
+    assert ari(labels, model.labels_) == 1
 
 
 def test_limits_are_reported():
