@@ -34,6 +34,7 @@ JOBS = [
     *((data, "full", "float64", 5, 3) for data in ("letter", "magic04", LARGE)),
     *((data, "diag", "float64", 3, 3) for data in ("letter", "magic04", LARGE)),
     *((WIDE, shape, "float64", 1.5, 3) for shape in ("full", "diag")),
+    ("20,000 x 200", "diag", "float64", 1.5, 3),
     ("letter", "tied", "float64", None, 3),
     *(("magic04", "full", form, 5, 3) for form in ("float32", "pandas", "Polars")),
 ]
@@ -88,7 +89,9 @@ def _iterations(only: str) -> Iterator[Case]:
         fit = Contender("induce", partial(_on, None, ours.fit, X), ours.lower_bound_)
         peers = _peers(theirs.fit, [X], theirs.lower_bound_, faster)
         limit = 40 * MB if data == LARGE else None  # a table of rows by components is 80 MB
-        pause = 0.15 if data == WIDE else 0  # here OpenBLAS's threads would take one of our cores
+        pause = (
+            0.15 if "x 200" in data else 0
+        )  # here OpenBLAS's threads would take one of our cores
         yield Case(f"{name}: {n} iterations", [fit, *peers], tolerance, limit, pause=pause)
         score = Contender("induce", partial(ours.score_samples, X), ours.score(X))
         peers = _peers(theirs.score_samples, [X], theirs.score(X), faster_scoring)

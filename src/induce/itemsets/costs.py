@@ -5,7 +5,7 @@ import math
 from induce.core.arrays import Floats, Records
 from induce.core.kernel import inner, kernel
 
-PER_VISIT = 2.5  # to a cell of a row; rows cost twice this, but leave smaller databases
+PER_VISIT = 1.5  # to a cell of a row; rows cost more than this, but leave smaller databases
 PER_CANDIDATE, PER_WORD = 4.0, 0.25
 NARROW = 32  # words, below which a smaller database has little to gain
 SPARE_WORDS = 1 << 12  # bitsets may take this many, and one for each cell of the rows
