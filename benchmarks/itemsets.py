@@ -31,7 +31,7 @@ SUPPORTS = {
     "T10I4D100K": 0.0005,
     "BMS-WebView-2": 0.0002,
 }
-# At the supports above, mlxtend takes minutes, or more memory than there is.
+# At the supports above, mlxtend would take too long, on all but mushroom.
 MLXTEND = {"chess": 0.7, "mushroom": 0.1, "connect": 0.92, "retail": 0.005, "T10I4D100K": 0.005}
 TARGETS = {"all": "s", "closed": "c", "maximal": "m"}
 
