@@ -115,7 +115,7 @@ def test_the_clean_table_with_a_notice(write, name):
         (PLAIN.replace("Oslo", "Tromsø").encode("cp1252"), "line 2: this is not UTF-8.*--encoding"),
         (PLAIN.encode("utf-16"), "--encoding utf-16"),
         (PLAIN.encode("utf-16-le"), "--encoding utf-16"),
-        (gzip.compress(PLAIN.encode())[:-9], "gzip data is damaged"),
+        (gzip.compress(PLAIN.encode(), mtime=0)[:-9], "gzip data is damaged"),
     ],
 )
 def test_a_message_names_the_cause(write, content, message):

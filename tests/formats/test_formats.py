@@ -83,7 +83,7 @@ def test_arff_as_scipy_reads_it(tables, name):
 
 @pytest.mark.parametrize(
     ("content", "name"),
-    [(ARFF, "t.arff"), (ARFF, "no suffix"), (gzip.compress(ARFF.encode()), "T.ARFF.GZ")],
+    [(ARFF, "t.arff"), (ARFF, "no suffix"), (gzip.compress(ARFF.encode(), mtime=0), "T.ARFF.GZ")],
 )
 def test_arff(write, content, name):
     table = read_table(write(content, name))
