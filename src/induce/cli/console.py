@@ -60,6 +60,11 @@ class Console(logging.Handler):
         self._show_status("")
         print(f"induce: {printable(message)}", file=sys.stderr, flush=True)
 
+    def evidence(self, evidence: object) -> None:
+        """As notices, for when standard output holds a table."""
+        for line in str(evidence).splitlines():
+            self.notice(f"{line}.")
+
     def fail(self, message: str) -> int:
         self.notice(f"error: {message}")
         return 2

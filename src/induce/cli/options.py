@@ -74,8 +74,7 @@ def deliver(
     if arguments.out == "-":
         console.table(rows(), arguments.json)
         if result.evidence.stopped_by:
-            for line in str(result.evidence).splitlines():
-                console.notice(f"{line}.")
+            console.evidence(result.evidence)
     elif arguments.json:
         console.json((report or result).to_json())
     else:

@@ -88,8 +88,8 @@ def run(arguments: Namespace, console: Console) -> None:
     rows = (lambda: result.table) if arguments.itemsets else result.ranked
     if arguments.out == "-":
         console.notice(f"{baskets}.")
-        for line in [] if result.evidence.stopped_by else str(result.evidence).splitlines():
-            console.notice(f"{line}.")
+        if not result.evidence.stopped_by:  # or else `deliver` tells of it
+            console.evidence(result.evidence)
     report = _Report(baskets, result, arguments.max_lines)
     deliver(result, "itemsets" if arguments.itemsets else "rules", rows, arguments, console, report)
     if not arguments.itemsets and not len(result) and result.evidence.n_insignificant:

@@ -20,11 +20,17 @@ class TooMany(InputError):
 
     @classmethod
     def of(
-        cls, over: OverBudget, what: str, max_memory: float, min_count: int | None, cures: list[str]
+        cls,
+        over: OverBudget,
+        what: str,
+        max_memory: float,
+        min_count: int,
+        n_baskets: int,
+        cures: list[str],
     ) -> Self:
         rows = over.args[0]
         number = f"{int(rows):,}" if rows < 1e9 else f"{0.95 * rows:.2g}"
-        higher = [f"a support above {plural(min_count, 'basket')}"] if min_count else []
+        higher = [f"a support above {plural(min_count, 'basket')}"] if min_count < n_baskets else []
         return cls(
             f"There are too many {what} for max_memory, which is {max_memory / 1e9:.3g} GB: "
             f"{number} or more. Ask for fewer, by {', or '.join(higher + cures)}."

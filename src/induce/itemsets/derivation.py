@@ -68,9 +68,8 @@ def derive(
         cures = ["a higher confidence", "a limit on length"]
         cures += ["one item on the right"] * (options.most_on_right != 1)
         cures += ["dropping redundant rules"] * options.keep_redundant
-        count = basis.evidence.min_count
-        above = count if count < basis.evidence.n_baskets else None
-        raise TooMany.of(over, "rules", max_memory, above, cures) from None
+        count, n = basis.evidence.min_count, basis.evidence.n_baskets
+        raise TooMany.of(over, "rules", max_memory, count, n, cures) from None
     tables = executor.map(lambda block: _table(*block[:2], basis.items, wanted), blocks)
     table = pl.concat(tables, rechunk=False)
     if len(basis.sources) > 1:

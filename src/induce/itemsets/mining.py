@@ -47,14 +47,15 @@ def mine(
         # Of the top k, only those that are kept are written out; until then a report costs little.
         lean = Budget(options.max_memory, 0, 0, 400) if k and find is search else budget.trial()
         found, too_long, levels = find(baskets, query, lean, executor, steps)
-        total = found.sizes(lengths)[0].sum()
-        found = _top(k, found, lengths, budget, executor) if k and total > k else found
+        top_k = int(k) if k and found.sizes(lengths)[0].sum() > k else None  # if it cuts any
+        found = _top(top_k, found, lengths, budget, executor) if top_k else found
         sets = (budget.spend(found, lengths) if k or levels else found).expand(lengths, executor)
     except OverBudget as over:
         cures = ["a limit on length", *["the top k"] * (not k)]
         cures += [f"{kind} itemsets" for kind in KINDS[query.kind + 1 :] if not for_rules]
-        above = query.min_count if query.min_count < len(baskets) else None
-        raise TooMany.of(over, "itemsets", options.max_memory, above, cures) from None
+        raise TooMany.of(
+            over, "itemsets", options.max_memory, query.min_count, len(baskets), cures
+        ) from None
     evidence = ItemsetsEvidence(
         len(baskets),
         baskets.n_items,
@@ -63,7 +64,7 @@ def mine(
         options.kind,
         lengths.least,
         lengths.most if too_long else None,
-        int(k) if k and total > k else None,
+        top_k,
         steps.stopped,
         levels,
     )
